@@ -1,0 +1,113 @@
+package types
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"vorodb/internal/sqlerr"
+)
+
+// codec is the code behind a type. None of its functions is given a NULL.
+type codec struct {
+	width   int // see Type.Width; 0 for bytes
+	parse   func(t Type, env Env, s string) (Value, error)
+	format  Formatter
+	receive func(t Type, env Env, b []byte) (Value, error)
+	send    Formatter
+	order   func(t Type) order                                  // nil if the type has no equality
+	fit     func(t Type, v Value, explicit bool) (Value, error) // nil if the type has no modifier
+}
+
+// Formatter appends the text or binary form of v, a value of type t that is not NULL.
+type Formatter func(t Type, env Env, dst []byte, v Value) []byte
+
+// Parse reads a value from its text form and fits it to t's modifier, as an assignment does.
+// The text must be valid UTF-8: see CheckEncoding.
+func (t Type) Parse(env Env, s string) (Value, error) {
+	v, err := t.Info().parse(t, env, s)
+	if err != nil {
+		return Null, err
+	}
+	return t.Fit(v, false)
+}
+
+// ParseBinary reads a value from its binary form and fits it to t's modifier, as an assignment does.
+func (t Type) ParseBinary(env Env, b []byte) (Value, error) {
+	v, err := t.Info().receive(t, env, b)
+	if err != nil {
+		return Null, err
+	}
+	return t.Fit(v, false)
+}
+
+// AppendText appends the text form of v, which must not be NULL.
+func (t Type) AppendText(env Env, dst []byte, v Value) []byte { return t.Info().format(t, env, dst, v) }
+
+// AppendBinary appends the binary form of v, which must not be NULL.
+func (t Type) AppendBinary(env Env, dst []byte, v Value) []byte { return t.Info().send(t, env, dst, v) }
+
+// Format returns the text form of v, which must not be NULL.
+func (t Type) Format(env Env, v Value) string { return Bytes(t.AppendText(env, nil, v)).Text() }
+
+// Fit rounds, pads or checks v as t's modifier demands. Only an explicit cast may cut a string short.
+func (t Type) Fit(v Value, explicit bool) (Value, error) {
+	if t.Mod < 0 || v.IsNull() {
+		return v, nil
+	}
+	if fit := t.Info().fit; fit != nil {
+		return fit(t, v, explicit)
+	}
+	return v, nil
+}
+
+// CheckEncoding refuses text that is not UTF-8 or that holds a zero byte.
+func CheckEncoding(s string) error {
+	if utf8.ValidString(s) && strings.IndexByte(s, 0) < 0 {
+		return nil
+	}
+	for {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": 0x%02x`, s[0])
+		}
+		s = s[size:]
+	}
+}
+
+// CheckSize refuses to build a value of more than MaxValueSize bytes.
+func CheckSize(bytes int64) error {
+	if bytes > MaxValueSize {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large").
+			WithDetail("A value may take at most %d bytes.", MaxValueSize)
+	}
+	return nil
+}
+
+func errSyntax(t Type, s string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, t.Base(), s)
+}
+
+// errLength is the error of a binary form of got bytes where want were due.
+func errLength(got, want int) error {
+	if got < want {
+		return sqlerr.New(sqlerr.ProtocolViolation, "insufficient data left in message")
+	}
+	return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format")
+}
+
+// refusedCodec serves the types that clients may look up, but that have no values here.
+var refusedCodec = codec{
+	parse:   func(t Type, _ Env, _ string) (Value, error) { return Null, t.Refuse() },
+	receive: func(t Type, _ Env, _ []byte) (Value, error) { return Null, t.Refuse() },
+}
+
+// Refuse returns an error if t is known by name only, as sparsevec and bit are.
+func (t Type) Refuse() error {
+	if t.IsArray() {
+		return t.Elem().Refuse()
+	}
+	if t.Info().format == nil {
+		return sqlerr.Unsupported("type %s", t.Base())
+	}
+	return nil
+}
