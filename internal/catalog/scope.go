@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"vorodb/internal/sqlerr"
+)
+
+// Scope is a catalog as one session sees it. It turns names into objects, and back.
+type Scope struct {
+	*Catalog
+	DB         OID      // the session's database
+	User       OID      // the current role
+	SearchPath []string // unquoted schema names, "$user" and "pg_temp" among them
+	TempSchema string   // the name that the session's temporary schema has or would have, such as "pg_temp_7"
+
+	view *Table // whose text is being bound, if any
+}
+
+// Name is a relation's name as written. Schema is "" if it was not qualified.
+type Name struct{ Schema, Name string }
+
+// String returns the name as error messages give it, without quotes.
+func (n Name) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// Inside returns the scope in which to bind a view's Query. There the user is the view's owner, and relations
+// and their columns have the names that they had when the view was made; columns added since are Dropped.
+func (s Scope) Inside(view *Table) Scope {
+	s.User, s.view = view.Owner, view
+	if IsSystem(view) {
+		s.SearchPath, s.TempSchema, s.view = nil, "", nil
+	}
+	return s
+}
+
+// Schema returns the schema of that name, or nil. The name pg_temp stands for the session's own.
+func (s Scope) Schema(name string) *Schema {
+	if name == "pg_temp" {
+		name = s.TempSchema
+	}
+	schema, _ := s.Named(Schemas, s.DB, name).(*Schema)
+	return schema
+}
+
+// Path returns the schemas of the search path that exist and that the user may use. With implicit,
+// the temporary schema and pg_catalog come first unless the path places them.
+func (s Scope) Path(implicit bool) []*Schema {
+	var path []*Schema
+	add := func(name string) {
+		if name == "$user" {
+			name = s.NameOf(s.User)
+		}
+		if schema := s.Schema(name); schema != nil && !slices.Contains(path, schema) && s.mayUse(schema) == nil {
+			path = append(path, schema)
+		}
+	}
+	for _, name := range []string{"pg_temp", "pg_catalog"} {
+		if implicit && !slices.Contains(s.SearchPath, name) {
+			add(name)
+		}
+	}
+	for _, name := range s.SearchPath {
+		add(name)
+	}
+	return path
+}
+
+func (s Scope) mayUse(schema *Schema) error {
+	switch {
+	case !schema.Temporary:
+		return s.Require(s.User, schema, Usage)
+	case schema.Name != s.TempSchema:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
+	}
+	return nil
+}
+
+// Lookup returns the *Table, *Index or *Sequence that a name means, or nil if there is none.
+// The error is for a schema that the user may not use.
+func (s Scope) Lookup(name Name) (Object, error) {
+	if o := s.pinned(name); o != nil {
+		return o, nil
+	}
+	if name.Schema != "" {
+		schema := s.Schema(name.Schema)
+		if schema == nil {
+			return nil, nil
+		}
+		if err := s.mayUse(schema); err != nil {
+			return nil, err
+		}
+		return s.Named(Relations, schema.OID, name.Name), nil
+	}
+	for _, schema := range s.Path(true) {
+		if o := s.Named(Relations, schema.OID, name.Name); o != nil {
+			return o, nil
+		}
+	}
+	return nil, nil
+}
+
+func (s Scope) pinned(name Name) Object {
+	if s.view == nil {
+		return nil
+	}
+	i := slices.IndexFunc(s.view.Pins, func(p Pin) bool { return p.Schema == name.Schema && p.Name == name.Name })
+	if i < 0 {
+		return nil
+	}
+	pin := s.view.Pins[i]
+	t := s.Table(pin.Relation)
+	if t == nil {
+		return s.Object(pin.Relation)
+	}
+	t = t.Clone()
+	t.Name = pin.Name
+	for i := range t.Columns {
+		if i < len(pin.Columns) {
+			t.Columns[i].Name = pin.Columns[i]
+		} else {
+			t.Columns[i].Dropped = true
+		}
+	}
+	return t
+}
+
+// Relation is Lookup with PostgreSQL's error for a relation that does not exist.
+func (s Scope) Relation(name Name) (Object, error) {
+	o, err := s.Lookup(name)
+	if o == nil && err == nil {
+		err = sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
+	}
+	return o, err
+}
+
+// FindTable is Relation for a name that must mean a table, a view or a system relation.
+func (s Scope) FindTable(name Name) (*Table, error) {
+	o, err := s.Relation(name)
+	t, ok := o.(*Table)
+	if err == nil && !ok {
+		err = sqlerr.New(sqlerr.WrongObjectType, `cannot open relation "%s"`, name.Name).
+			WithDetail("This operation is not supported for %s.", strings.Replace(o.Noun()+"s", "xs", "xes", 1))
+	}
+	return t, err
+}
+
+// Visible reports whether a relation's bare name finds it.
+func (s Scope) Visible(relation Object) bool {
+	h := relation.Head()
+	o, _ := s.Lookup(Name{Name: h.Name})
+	return o != nil && o.Head().OID == h.OID
+}

@@ -1,0 +1,46 @@
+package catalog
+
+// The oids that are fixed, as in PostgreSQL.
+const (
+	PostgresDatabase  OID = 5
+	PostgresRole      OID = 10
+	PgCatalog         OID = 11
+	PublicSchema      OID = 2200 // of the first database; the others' have ordinary oids
+	InformationSchema OID = 13000
+	// FirstOID is the first oid to give to a new object. Those below belong to the system and its types.
+	FirstOID OID = 20000
+)
+
+// system holds the objects that every database shares and that are never stored.
+var system = new(Catalog).Put(
+	&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog", Owner: PostgresRole,
+		Comment: "system catalog schema", Grants: []Grant{{Everyone, Usage}}}},
+	&Schema{Header: Header{OID: InformationSchema, Name: "information_schema", Owner: PostgresRole,
+		Grants: []Grant{{Everyone, Usage}}}},
+)
+
+// RegisterSystem adds a relation of pg_catalog or information_schema to every Catalog.
+// It may be called only while packages are initialised.
+func RegisterSystem(t *Table) { system = system.Put(t) }
+
+// IsSystem reports whether o is pg_catalog, information_schema or one of their relations.
+func IsSystem(o Object) bool { return system.Object(o.Head().OID) != nil }
+
+// Bootstrap returns what a new data folder holds: the superuser postgres, with the SCRAM verifier, and its database.
+func Bootstrap(verifier string) []Object {
+	return append(NewDatabase(PostgresDatabase, PublicSchema, "postgres", PostgresRole), &Role{
+		Header:   Header{OID: PostgresRole, Name: "postgres"},
+		Verifier: verifier, ConnectionLimit: -1,
+		Superuser: true, Login: true, CreateDB: true, CreateRole: true, Inherit: true,
+	})
+}
+
+// NewDatabase returns a database, and then its schema public.
+func NewDatabase(oid, public OID, name string, owner OID) []Object {
+	return []Object{
+		&Database{ConnectionLimit: -1, Header: Header{OID: oid, Name: name, Owner: owner,
+			Grants: []Grant{{Everyone, Connect | CreateTemp}}}},
+		&Schema{Header: Header{OID: public, Parent: oid, Name: "public", Owner: owner,
+			Comment: "standard public schema", Grants: []Grant{{Everyone, Usage}}}},
+	}
+}
