@@ -1,0 +1,64 @@
+// Package planner turns SQL text into plans.
+//
+// Parse splits and parses a query. Plan hands a statement to the package for its kind: bind for queries and data
+// changes, which optimize then rewrites and gives access paths; define for DDL; command for the rest.
+// Parse trees stay within these packages.
+package planner
+
+import (
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
+	"vorodb/planner/bind"
+	"vorodb/planner/parse"
+	"vorodb/planner/plan"
+)
+
+// Statement is a parsed statement. It may be planned many times.
+type Statement = parse.Statement
+
+// Parse parses every statement of a query, and keeps parts of its text. Empty statements are left out.
+func Parse(query string) ([]*Statement, error) { return parse.Parse(query) }
+
+// Env is what a statement is planned in.
+type Env struct {
+	bind.Env
+	// Params allows parameters. Declared gives the first ones' types, with the zero Type for one to be inferred.
+	Params   bool
+	Declared []types.Type
+}
+
+// Plan plans a statement. An error's position is an offset in the query that the statement came from.
+func Plan(s *Statement, env Env) (*plan.Statement, error) {
+	b := bind.New(env.Env, s)
+	b.Route = route
+	b.Optimize = func(p *plan.Statement) error { return nil }
+	if env.Params {
+		b.AllowParams(env.Declared)
+	}
+	planned, err := b.Plan(s.Node)
+	return planned, s.Locate(err)
+}
+
+func route(b *bind.Binder, node *ast.Node) (*plan.Statement, error) {
+	if isQuery(node) {
+		planned, err := b.Statement(node)
+		if err != nil {
+			return nil, err
+		}
+		return planned, b.Optimize(planned)
+	}
+	return nil, sqlerr.Unsupported("%s", parse.Kind(node))
+}
+
+// isQuery reports whether a statement is a query or a data change. SELECT INTO is a definition.
+func isQuery(node *ast.Node) bool {
+	switch n := node.Node.(type) {
+	case *ast.Node_InsertStmt, *ast.Node_UpdateStmt, *ast.Node_DeleteStmt:
+		return true
+	case *ast.Node_SelectStmt:
+		return n.SelectStmt.IntoClause == nil
+	}
+	return false
+}
