@@ -42,15 +42,7 @@ const (
 )
 
 // Kind returns the structure that serves the index.
-func (ix *Index) Kind() IndexKind {
-	switch ix.Method {
-	case "btree", "hash":
-		return Ordered
-	case "gin", "gist", "spgist", "brin":
-		return Inert
-	}
-	return Vector
-}
+func (ix *Index) Kind() IndexKind { return MethodNamed(ix.Method).Kind }
 
 // Borrowed reports whether the index was declared with one of pgvector's methods.
 // The default cluster index serves it, and its Options have no effect.

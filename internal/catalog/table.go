@@ -86,6 +86,7 @@ type Column struct {
 	Storage   byte   `json:",omitzero"` // attstorage as declared, or zero for the type's; it changes nothing
 	Collation string `json:",omitzero"` // as declared, or "" for the default; every collation is C
 	Comment   string `json:",omitzero"`
+	Keyed     bool   `json:"-"` // of a system relation: an equality on it is a lookup, not a scan
 }
 
 // Column returns the position of the column with the name, or -1. Dropped columns have no name to find.
