@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // zone names must not depend on the machine
 	"unicode"
 
 	"vorodb/internal/sqlerr"
