@@ -40,7 +40,7 @@ type cache struct {
 }
 
 const (
-	// While there is room, a miss of at most shortRead pages loads the whole extent around it. That warms the cache
+	// While there is room, a miss of at most shortRead pages loads what is missing of its extent. That warms the cache
 	// sooner, and values that straddle pages do not make it hold every page twice.
 	shortRead = 4
 	extent    = 32
@@ -89,8 +89,14 @@ func (c *cache) get(f *File, first, end int) (r *run, hit bool, err error) {
 		return r, true, nil
 	}
 	if end-first <= shortRead && c.hasRoom(extent*Size) {
-		start := first - first%extent
-		if r, err := c.load(f, start, max(end, min(start+extent, f.Pages()))); err == nil {
+		start, stop := first, end
+		for start%extent != 0 && f.slots[start-1].Load() == nil {
+			start--
+		}
+		for stop%extent != 0 && stop < f.Pages() && f.slots[stop].Load() == nil {
+			stop++
+		}
+		if r, err := c.load(f, start, stop); err == nil {
 			return r, false, nil
 		} // A damaged neighbour must not fail this read.
 	}
@@ -120,11 +126,12 @@ func (c *cache) add(r *run) {
 		f.runs = map[*run]struct{}{}
 	}
 	f.runs[r] = struct{}{}
-	covered := r.fillSlots()
+	repeated := r.fillSlots()
 	f.mu.Unlock()
 
-	if c.held.Load()+size <= c.capacity { // r is sure to be admitted, so nobody needs the runs inside it
-		for _, old := range covered {
+	if c.held.Load()+size <= c.capacity { // r is sure to be admitted, so the runs it repeats can go
+		for _, old := range repeated {
+			c.exit(old)
 			c.policy.Del(old.key)
 		}
 	}
@@ -138,20 +145,23 @@ func (c *cache) add(r *run) {
 	}
 }
 
-// fillSlots points r's pages at r, unless another run reaches further. It returns the runs that lie within r.
-func (r *run) fillSlots() (covered []*run) {
+// fillSlots points r's pages at r, unless another run reaches further.
+// It returns the shorter runs that lie within r, or share more than an edge with it.
+func (r *run) fillSlots() (repeated []*run) {
 	for page := r.first(); page < r.end(); page++ {
 		slot := &r.file.slots[page]
 		old := slot.Load()
-		if old != nil && old.end() > r.end() {
+		if old == nil || old.end() <= r.end() {
+			slot.Store(r)
+		}
+		if old == nil || len(old.data) >= len(r.data) || len(repeated) > 0 && repeated[len(repeated)-1] == old {
 			continue
 		}
-		if old != nil && old.first() == page && old.key != r.key {
-			covered = append(covered, old)
+		if shared := min(old.end(), r.end()) - max(old.first(), r.first()); shared > shortRead || shared*Size == len(old.data) {
+			repeated = append(repeated, old)
 		}
-		slot.Store(r)
 	}
-	return covered
+	return repeated
 }
 
 // exit is called for every run that ristretto refuses, evicts, replaces or deletes, and with nil for a key it lacks.
