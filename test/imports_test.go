@@ -17,6 +17,7 @@ import (
 // ones, and a package that is not listed belongs to the entry of its closest listed parent.
 var layers = []string{
 	"internal/sqlerr",
+	"internal/password",
 	"internal/kernel",
 	"internal/types",
 	"internal/builtin",

@@ -5,15 +5,12 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
-	"errors"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/xdg-go/scram"
 
+	"vorodb/internal/password"
 	"vorodb/internal/sqlerr"
 )
 
@@ -25,7 +22,7 @@ const (
 // authenticate runs SCRAM (RFC 5802 and 7677). An unknown user goes through the same steps as a known one,
 // with a salt that is as stable, and fails where a wrong password does.
 func (c *Conn) authenticate(user string) error {
-	credentials, known := parseVerifier(c.server.backend.Verifier(user))
+	credentials, known := password.Parse(c.server.backend.Verifier(user))
 	if decoy := c.server.decoy(user); !known {
 		credentials = decoy
 	}
@@ -88,25 +85,10 @@ func (c *Conn) channelBinding() scram.ChannelBinding {
 	return binding
 }
 
-var verifierSyntax = regexp.MustCompile(`^SCRAM-SHA-256\$(\d+):([^$]+)\$([^:]+):(.+)$`)
-
-func parseVerifier(verifier string) (scram.StoredCredentials, bool) {
-	m := verifierSyntax.FindStringSubmatch(verifier)
-	if m == nil {
-		return scram.StoredCredentials{}, false
-	}
-	iterations, err1 := strconv.Atoi(m[1])
-	salt, err2 := base64.StdEncoding.DecodeString(m[2])
-	storedKey, err3 := base64.StdEncoding.DecodeString(m[3])
-	serverKey, err4 := base64.StdEncoding.DecodeString(m[4])
-	factors := scram.KeyFactors{Salt: string(salt), Iters: iterations}
-	return scram.StoredCredentials{KeyFactors: factors, StoredKey: storedKey, ServerKey: serverKey}, errors.Join(err1, err2, err3, err4) == nil
-}
-
 // decoy returns credentials that look like a real user's, and that no password matches.
 func (s *Server) decoy(user string) scram.StoredCredentials {
 	mac := hmac.New(sha256.New, s.config.Secret)
 	mac.Write([]byte(user))
 	key := make([]byte, sha256.Size)
-	return scram.StoredCredentials{KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:16]), Iters: 4096}, StoredKey: key, ServerKey: key}
+	return scram.StoredCredentials{KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:password.SaltBytes]), Iters: password.Iterations}, StoredKey: key, ServerKey: key}
 }
