@@ -23,8 +23,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"vorodb/internal/catalog"
-	"vorodb/internal/engine/rowset"
 	"vorodb/internal/kernel"
+	"vorodb/internal/rowset"
 	"vorodb/internal/types"
 	"vorodb/pages"
 )

@@ -50,7 +50,9 @@ var emptyLeaf leaf
 
 // Freeze returns a copy of s that later changes to s do not affect.
 func (s *Set) Freeze() Set {
-	s.owner = nil
+	if s.owner != nil {
+		s.owner = nil
+	}
 	return *s
 }
 
