@@ -11,6 +11,7 @@ import (
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/bind"
+	"vorodb/planner/command"
 	"vorodb/planner/parse"
 	"vorodb/planner/plan"
 )
@@ -31,14 +32,19 @@ type Env struct {
 
 // Plan plans a statement. An error's position is an offset in the query that the statement came from.
 func Plan(s *Statement, env Env) (*plan.Statement, error) {
+	planned, err := NewBinder(env, s).Plan(s.Node)
+	return planned, s.Locate(err)
+}
+
+// NewBinder returns a binder that can plan the statements within s too. DDL needs one when it runs.
+func NewBinder(env Env, s *Statement) *bind.Binder {
 	b := bind.New(env.Env, s)
 	b.Route = route
 	b.Optimize = func(p *plan.Statement) error { return nil }
 	if env.Params {
 		b.AllowParams(env.Declared)
 	}
-	planned, err := b.Plan(s.Node)
-	return planned, s.Locate(err)
+	return b
 }
 
 func route(b *bind.Binder, node *ast.Node) (*plan.Statement, error) {
@@ -49,7 +55,15 @@ func route(b *bind.Binder, node *ast.Node) (*plan.Statement, error) {
 		}
 		return planned, b.Optimize(planned)
 	}
-	return nil, sqlerr.Unsupported("%s", parse.Kind(node))
+	utility, err := command.Bind(b, node)
+	if err != nil {
+		return nil, err
+	}
+	if utility == nil {
+		return nil, sqlerr.Unsupported("%s", parse.Kind(node))
+	}
+	params, err := b.Params()
+	return &plan.Statement{Utility: utility, Params: params, Columns: b.Columns}, err
 }
 
 // isQuery reports whether a statement is a query or a data change. SELECT INTO is a definition.
