@@ -68,7 +68,7 @@ func (s *server) connect(ctx context.Context, statements ...string) (*pgx.Conn, 
 	if err != nil {
 		return nil, err
 	}
-	if err := execAll(ctx, conn, statements); err != nil {
+	if err := client.Exec(ctx, conn, statements...); err != nil {
 		conn.Close(ctx)
 		return nil, err
 	}
@@ -76,16 +76,7 @@ func (s *server) connect(ctx context.Context, statements ...string) (*pgx.Conn, 
 }
 
 func (s *server) exec(ctx context.Context, statements ...string) error {
-	return execAll(ctx, s.admin, statements)
-}
-
-func execAll(ctx context.Context, conn *pgx.Conn, statements []string) error {
-	for _, statement := range statements {
-		if _, err := conn.Exec(ctx, statement); err != nil {
-			return fmt.Errorf("%s: %w", statement, err)
-		}
-	}
-	return nil
+	return client.Exec(ctx, s.admin, statements...)
 }
 
 // number runs a query that returns one integer.

@@ -17,6 +17,7 @@ func Progress(w io.Writer, label string, total int64) *progressbar.ProgressBar {
 		progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))),
 		progressbar.OptionSetDescription(label),
 		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetSpinnerChangeInterval(100*time.Millisecond),
 		progressbar.OptionShowCount(),
 		progressbar.OptionClearOnFinish())
 }

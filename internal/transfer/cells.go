@@ -1,0 +1,191 @@
+package transfer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"vorodb/internal/client"
+)
+
+// maxLineBytes bounds a line of JSON, and the sample in which a CSV file's separator is sought.
+const maxLineBytes = 16 << 20
+
+// textOf reads a file from its start, in the encoding that its byte order mark names, or else as it is.
+func textOf(file *os.File) io.Reader {
+	return transform.NewReader(io.NewSectionReader(file, 0, math.MaxInt64), unicode.BOMOverride(encoding.Nop.NewDecoder()))
+}
+
+// cell is a value in a text format, with the narrowest type that holds it. A NULL has no cell.
+type cell struct {
+	column    int
+	text, typ string
+}
+
+// records reads a text file from its start, and calls yield with each row's cells.
+type records func(yield func(cells []cell) error) error
+
+// census counts the types of a column's cells.
+type census map[string]int
+
+func (c census) total() (n int) {
+	for _, count := range c {
+		n += count
+	}
+	return n
+}
+
+// column returns the narrowest type for all the cells. Where most are vectors, or most ids are
+// whole numbers, the others are taken for faults, and are refused when they are read.
+func (c census) column(name string) column {
+	all, numbers := c.total(), c[bigint]+c[double]
+	result := column{name: name, typ: text, numbers: numbers > 0 && 2*numbers >= all, fractions: c[double] > 0}
+	switch {
+	case all == 0:
+	case 2*c[vector] >= all:
+		result.typ = vector
+	case c[bigint] == all, name == "id" && 2*c[bigint] > all:
+		result.typ = bigint
+	case numbers == all:
+		result.typ = double
+	case c[boolean] == all:
+		result.typ = boolean
+	case c[jsonb] > 0 && c[jsonb]+c[vector] == all:
+		result.typ = jsonb
+	}
+	return result
+}
+
+// textSource reads the records once to learn their columns' types. Reading may add to names.
+// A column with neither name nor value is left out, and so are those that layout skips.
+func textSource(read records, names *[]string, layout Layout) (*source, error) {
+	s := &source{}
+	counts := map[int]census{}
+	err := read(func(cells []cell) error {
+		s.count++
+		for _, c := range cells {
+			if counts[c.column] == nil {
+				counts[c.column] = census{}
+			}
+			counts[c.column][c.typ]++
+		}
+		return nil
+	})
+	positions := make([]int, len(*names))
+	for i, name := range *names {
+		if positions[i] = -1; name == "" && counts[i] == nil {
+			continue
+		}
+		if name == "" {
+			name = fmt.Sprintf("column%d", i+1)
+		}
+		if !utf8.ValidString(name) {
+			return nil, fmt.Errorf("the name of column %d: %w", i+1, errNotUTF8)
+		}
+		if !layout.skips(name) {
+			positions[i], s.columns = len(s.columns), append(s.columns, counts[i].column(name))
+		}
+	}
+	s.each = func(yield func([]any) error) error {
+		row := make([]any, len(s.columns))
+		return read(func(cells []cell) (err error) {
+			clear(row)
+			for _, c := range cells {
+				if i := positions[c.column]; i >= 0 {
+					if row[i], err = c.value(s.columns[i].typ); err != nil {
+						return fmt.Errorf("column %s: %w", s.columns[i].name, err)
+					}
+				}
+			}
+			return yield(row)
+		})
+	}
+	return s, err
+}
+
+// value converts the cell to its column's type.
+func (c cell) value(typ string) (any, error) {
+	trimmed := strings.TrimSpace(c.text)
+	switch typ {
+	case bigint:
+		if c.typ != bigint {
+			return nil, fmt.Errorf("%.40q is not a whole number", c.text)
+		}
+		return strconv.ParseInt(trimmed, 10, 64)
+	case double:
+		if c.typ != bigint && c.typ != double {
+			return nil, fmt.Errorf("%.40q is not a number", c.text)
+		}
+		return strconv.ParseFloat(strings.Replace(trimmed, ",", ".", 1), 64)
+	case boolean:
+		return strings.EqualFold(trimmed, "true"), nil
+	case jsonb:
+		return json.RawMessage(c.text), nil
+	case vector:
+		return parseVector(trimmed)
+	}
+	return c.text, nil
+}
+
+var (
+	vectorStart = regexp.MustCompile(`^\[\s*[-+.\d]`)
+	// A leading zero, as in a postal code, would be lost in a number.
+	paddedDigits = regexp.MustCompile(`^[-+]?0\d`)
+)
+
+// typeOf returns the narrowest type for a text that is neither empty nor padded with spaces.
+func typeOf(value string) string {
+	switch first := value[0]; {
+	case first == '[' && vectorStart.MatchString(value):
+		return vector
+	case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
+		return boolean
+	case strings.Trim(value, "0123456789+-.eE") != "" || paddedDigits.MatchString(value):
+		return text
+	case !strings.ContainsAny(value, ".eE"):
+		if _, err := strconv.ParseInt(value, 10, 64); err != nil {
+			return text // a float would drop some of its digits
+		}
+		return bigint
+	}
+	if _, err := strconv.ParseFloat(value, 64); err != nil || strings.ContainsAny(value, "_xX") {
+		return text
+	}
+	return double
+}
+
+// parseVector reads a list in brackets. Its separator is a comma, a semicolon where commas
+// are decimal marks, or spaces as NumPy prints.
+func parseVector(list string) (client.Vector, error) {
+	inner, opened := strings.CutPrefix(list, "[")
+	inner, closed := strings.CutSuffix(inner, "]")
+	if !opened || !closed {
+		return nil, fmt.Errorf("%.40q is not a list in brackets", list)
+	}
+	numbers := strings.FieldsSeq(inner)
+	if strings.Contains(inner, ";") {
+		numbers = strings.SplitSeq(strings.ReplaceAll(inner, ",", "."), ";")
+	} else if strings.Contains(inner, ",") {
+		numbers = strings.SplitSeq(inner, ",")
+	}
+	v := make(client.Vector, 0, strings.Count(inner, ",")+1)
+	for number := range numbers {
+		x, err := strconv.ParseFloat(strings.TrimSpace(number), 32)
+		if err != nil && !errors.Is(err, strconv.ErrRange) {
+			return nil, fmt.Errorf("dimension %d is %.40q, which is not a number", len(v)+1, number)
+		}
+		v = append(v, float32(x))
+	}
+	return v, nil
+}
