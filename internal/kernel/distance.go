@@ -9,6 +9,8 @@ package kernel
 
 import "math"
 
+//go:generate go run -C asm . -out ../kernel_amd64.s -stubs ../kernel_amd64.go -pkg kernel
+
 // Metric is one of pgvector's four distances. Its values are stored.
 type Metric uint8
 
@@ -32,7 +34,7 @@ func (m Metric) Distance(a, b []float32) float64 {
 		ab, aa, bb := active.dotNorms(a, b[:len(a)])
 		return 1 - min(max(float64(ab)/math.Sqrt(float64(aa)*float64(bb)), -1), 1)
 	default:
-		return float64(active.l1(a, b[:len(a)]))
+		return float64(L1Distance(a, b))
 	}
 }
 
@@ -50,3 +52,41 @@ func Norm(a []float32) float64 {
 	}
 	return math.Sqrt(sum)
 }
+
+// L1Distance returns the sum of the absolute differences.
+func L1Distance(a, b []float32) float32 { return active.l1(a, b[:len(a)]) }
+
+func squaredL2Go(a, b []float32) (sum float32) {
+	for i, x := range a {
+		d := x - b[i]
+		sum += d * d
+	}
+	return sum
+}
+
+func dotGo(a, b []float32) (sum float32) {
+	for i, x := range a {
+		sum += x * b[i]
+	}
+	return sum
+}
+
+func l1Go(a, b []float32) (sum float32) {
+	for i, x := range a {
+		sum += max(x-b[i], b[i]-x)
+	}
+	return sum
+}
+
+func dotNormsGo(a, b []float32) (ab, aa, bb float32) {
+	for i, x := range a {
+		ab += x * b[i]
+		aa += x * x
+		bb += b[i] * b[i]
+	}
+	return ab, aa, bb
+}
+
+// Rounding bounds the error of a float32 sum of n products, in any order and with a few operations before and after,
+// relative to the sum of the products' magnitudes. It leaves out underflow, which loses at most 2^-149 a product.
+func Rounding(n int) float64 { return float64(n+32) * 0x1p-24 }

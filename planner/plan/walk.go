@@ -1,6 +1,10 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"vorodb/internal/builtin"
+)
 
 // Parts is what a node is made of, so that a pass over a plan needs no case for most kinds of node.
 type Parts struct {
@@ -228,7 +232,7 @@ func (u *usage) addNode(node Node) {
 		u.volatile = true
 	case *FunctionScan:
 		for _, call := range n.Calls {
-			u.volatile = u.volatile || call.Call.callsVolatile()
+			u.volatile = u.volatile || call.Call.Func.Volatility == builtin.Volatile
 		}
 	}
 	for _, input := range p.Inputs {
@@ -247,10 +251,8 @@ func (u *usage) addExpr(e *Expr) {
 		case e.Op == OpLet:
 			u.defines = append(u.defines, e.Col)
 		case e.Sub != nil:
-			sub := NeedsOf(e.Sub.Root)
-			u.reads, u.defines = append(u.reads, sub.Columns.List()...), append(u.defines, e.Sub.Columns...)
-			u.volatile = u.volatile || sub.Volatile && !sub.Columns.Empty() // one that is uncorrelated runs once
-		case e.callsVolatile():
+			u.addNode(e.Sub.Root)
+		case e.Func != nil && e.Func.Volatility == builtin.Volatile:
 			u.volatile = true
 		}
 		return false

@@ -1,0 +1,48 @@
+package indexes
+
+import "math"
+
+// ranked is an item and a float32 key, packed so that integer order is the order of keys.
+type ranked uint64
+
+func rank(key float32, item int) ranked {
+	bits := math.Float32bits(key)
+	return ranked(bits^(uint32(int32(bits)>>31)|1<<31))<<32 | ranked(uint32(item))
+}
+
+func (r ranked) item() int { return int(uint32(r)) }
+
+func (r ranked) key() float32 {
+	bits := uint32(r >> 32)
+	return math.Float32frombits(bits ^ (uint32(int32(^bits)>>31) | 1<<31))
+}
+
+// rankHeap yields items in order of key, for when few of many are wanted.
+type rankHeap []ranked
+
+func (h rankHeap) init() {
+	for i := len(h)/2 - 1; i >= 0; i-- {
+		h.sink(i, h[i])
+	}
+}
+
+func (h *rankHeap) pop() ranked {
+	least, last := (*h)[0], (*h)[len(*h)-1]
+	if *h = (*h)[:len(*h)-1]; len(*h) > 0 {
+		h.sink(0, last)
+	}
+	return least
+}
+
+func (h rankHeap) sink(i int, r ranked) {
+	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
+		if child+1 < len(h) && h[child+1] < h[child] {
+			child++
+		}
+		if r < h[child] {
+			break
+		}
+		h[i] = h[child]
+	}
+	h[i] = r
+}

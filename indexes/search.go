@@ -1,0 +1,307 @@
+// Package indexes finds the exact nearest neighbours of a vector.
+//
+// An index is one Model, trained on a sample, and any number of immutable Parts that cover disjoint rows.
+// It knows nothing of visibility: a search asks its Table about each row before the row is offered.
+//
+// A search offers rows to a Collector, with the distance that a table scan computes, and skips a row only when a
+// bound proves that the collector would refuse it. Bounds are distances between points (see package space), and
+// tighten in three steps: to a cluster (bounds.go), to a row's code (kernel.Scanner), and to its full vector.
+// A row at exactly the k-th distance is never skipped, so ties fall as in a scan.
+//
+// Models and parts may be used concurrently.
+package indexes
+
+import (
+	"context"
+	"math"
+	"math/bits"
+	"sync"
+
+	"vorodb/indexes/space"
+	"vorodb/internal/kernel"
+	"vorodb/internal/rowset"
+	"vorodb/internal/sqlerr"
+	"vorodb/pages"
+)
+
+// Table is a search's view of the indexed rows.
+type Table interface {
+	// Allow reports whether the row is visible and passes the filter. It is asked only of the few rows that no bound rules out.
+	Allow(row uint64) (bool, error)
+	// Vector returns the vector of an allowed row, in memory that never changes or else in *buffer, which it may grow.
+	Vector(row uint64, buffer *[]float32) ([]float32, error)
+}
+
+// Stats counts the work of searches, for EXPLAIN.
+type Stats struct {
+	ClustersRead int64
+	RowsRead     int64 // whose codes or vectors were in what was read of the index
+	Distances    int64 // between full vectors
+}
+
+// Search is one query. Set its fields and Reset its Collector; then, in any order, Run it on an index and Offer it
+// the rows that no part covers (best last); then take Sorted. It may be reused, and then allocates nothing.
+type Search struct {
+	Collector
+	Query   []float32
+	Metric  kernel.Metric
+	Weights *kernel.Weights // if not nil, the distance is Mahalanobis's, and Metric is L2
+
+	Table Table
+	Rows  *rowset.Set // if not nil, only these rows are wanted; the fewer, the less is read
+
+	// Any of these makes Run approximate; it still fills the collector. The caller leaves them zero under a filter.
+	Recall float64 // the mean recall to aim at; 0 and 1 are exact
+	Probes int     // how many of the nearest clusters to read
+	Level  int     // the depth in the indexing tree whose cluster answers
+
+	IO    *pages.Counter
+	Stats Stats // only ever added to
+}
+
+// Offer computes the distance of an allowed row and collects it. A vector of the wrong length is pgvector's error.
+func (s *Search) Offer(row uint64, vector []float32) error {
+	distance, err := s.Distance(vector)
+	if err == nil {
+		s.Add(Neighbor{distance, row})
+	}
+	return err
+}
+
+// Distance returns the distance from the query to vector.
+func (s *Search) Distance(vector []float32) (float64, error) {
+	if len(vector) != len(s.Query) {
+		return 0, sqlerr.New(sqlerr.DataException, "different vector dimensions %d and %d", len(vector), len(s.Query))
+	}
+	s.Stats.Distances++
+	if s.Weights != nil {
+		return s.Weights.Distance(vector, s.Query), nil
+	}
+	return s.Metric.Distance(vector, s.Query), nil
+}
+
+// Run collects from the parts, which one model of the search's metric built, what offering all their allowed rows would.
+// The largest part should come first.
+func (s *Search) Run(ctx context.Context, parts []*Part) error {
+	if len(parts) == 0 || s.k <= 0 {
+		return nil
+	}
+	r := searchers.Get().(*searcher)
+	r.Search, r.ctx, r.model = s, ctx, parts[0].model
+	err := r.run(parts)
+	r.Search, r.ctx, r.model, r.query, r.scanner = nil, nil, nil, space.Query{}, r.scanner.Detached()
+	searchers.Put(r)
+	return err
+}
+
+var searchers = sync.Pool{New: func() any { return new(searcher) }}
+
+// searcher is the working memory of one Run.
+type searcher struct {
+	*Search
+	ctx    context.Context
+	model  *Model
+	mapper space.Mapper
+	query  space.Query
+	buffer []float32 // for Table.Vector
+
+	scores, bounds []float32 // for each cluster
+	nearest        []int     // the clusters with the least scores
+	order          []ranked  // clusters to visit
+	zeros, corner  []float32
+	cutoff         float32 // see beyondCutoff
+	trace          map[uint64]float32
+
+	masked bool
+	mask   []uint16 // if masked, for each block the entries that are wanted
+
+	scanner    kernel.Scanner
+	live       []uint32
+	candidates rankHeap
+}
+
+func (s *searcher) run(parts []*Part) error {
+	var ok bool
+	if s.query, ok = s.mapper.Query(&s.model.space, s.Query, s.Weights); !ok {
+		for _, p := range parts {
+			if err := s.offerAll(p); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// A row that has a point is at a finite distance from a query that has one.
+	if !s.hasAfter || s.after.Distance < math.Inf(1) {
+		if err := s.searchPoints(parts); err != nil {
+			return err
+		}
+	}
+	for _, p := range parts {
+		for _, row := range p.aside {
+			if err := s.offerRow(row); err != nil {
+				return err
+			}
+		}
+		if err := s.addEqual(p.zeros, math.NaN()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *searcher) searchPoints(parts []*Part) (err error) {
+	m := s.model
+	search := s.searchGrid
+	if m.scorer != nil {
+		if s.cutoff, err = s.cutoffFor(parts); err != nil {
+			return err
+		}
+		s.scores = append(s.scores[:0], m.doubts...)
+		m.scorer.Apply(s.scores, s.query.Point)
+		s.nearest = nearestCentres(s.nearest[:0], s.scores[:m.centres.Len()], planes)
+		if s.Level > 0 && m.spec.Levels > 0 {
+			return s.searchLevel(parts)
+		}
+		search = s.searchPart
+	}
+	for _, p := range parts {
+		if err := search(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// searchPart searches the clusters of a part, for only the entries of s.Rows if those are few.
+func (s *searcher) searchPart(p *Part) error {
+	s.masked = false
+	if s.Rows == nil {
+		return s.searchClusters(p)
+	}
+	wanted := s.Rows.Count(p.first, p.last+1)
+	if wanted > p.count/maskShare {
+		return s.searchClusters(p)
+	}
+	// Visiting a cluster costs about as much as fetching a vector.
+	direct := wanted <= len(p.clusters)+s.k
+	s.clearMask(p)
+	slots := section[uint32]{part: p, io: s.IO, offset: p.slotsAt, length: p.count}
+	before := 0 // rows of the part before this word's
+	for i, word := range p.rows.Words() {
+		for w := word & s.Rows.Word(i); w != 0; w &= w - 1 {
+			slot, err := slots.at(before + bits.OnesCount64(word&(w&-w-1)))
+			if err == nil && slot != noSlot {
+				if s.mark(slot); direct {
+					err = s.offerRow(i + uint64(bits.TrailingZeros64(w)))
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+		before += bits.OnesCount64(word)
+	}
+	if direct {
+		return nil
+	}
+	return s.searchClusters(p)
+}
+
+// A filter that keeps more than one row in maskShare is cheaper to test on candidates than to turn into a mask.
+var maskShare = 16
+
+func (s *searcher) clearMask(p *Part) {
+	s.masked, s.mask = true, append(s.mask[:0], make([]uint16, len(p.shells))...)
+}
+
+func (s *searcher) mark(slot uint32) { s.mask[slot/kernel.BlockRows] |= 1 << (slot % kernel.BlockRows) }
+
+// section reads a list in a part's body, a run of pages at a time.
+type section[T any] struct {
+	part   *Part
+	io     *pages.Counter
+	offset int64
+	length int
+
+	first int
+	run   []T
+}
+
+func (s *section[T]) at(i int) (element T, err error) {
+	if uint(i-s.first) >= uint(len(s.run)) {
+		size := len(view[byte]([]T{element}))
+		count := 16 * pages.Size / size
+		first := i / count * count
+		data, err := s.part.file.ReadAt(s.io, s.part.body+s.offset+int64(first*size), min(count, s.length-first)*size)
+		if err != nil {
+			return element, err
+		}
+		s.first, s.run = first, view[T](data)
+	}
+	return s.run[i-s.first], nil
+}
+
+// offerAll serves a query that has no point, for which no bound holds.
+func (s *searcher) offerAll(p *Part) error {
+	for row := range p.rows.All() {
+		if !p.nulls.Contains(row) {
+			if err := s.offerRow(row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *searcher) allow(row uint64) (bool, error) {
+	if s.Rows != nil && !s.Rows.Contains(row) {
+		return false, nil
+	}
+	if s.ctx.Err() != nil {
+		return false, context.Cause(s.ctx)
+	}
+	return s.Table.Allow(row)
+}
+
+func (s *searcher) offerRow(row uint64) error { return s.offerEqual([]uint64{row}) }
+
+// offerEqual offers rows that have the same vector, in ascending order, at the price of one distance.
+func (s *searcher) offerEqual(rows []uint64) error {
+	for i, row := range rows {
+		if ok, err := s.allow(row); err != nil {
+			return err
+		} else if !ok {
+			continue
+		}
+		vector, err := s.Table.Vector(row, &s.buffer)
+		if err != nil {
+			return err
+		}
+		distance, err := s.Distance(vector)
+		if err != nil {
+			return err
+		}
+		s.Add(Neighbor{distance, row})
+		return s.addEqual(rows[i+1:], distance)
+	}
+	return nil
+}
+
+// addEqual collects those of the rows, which are in ascending order and all at one distance, that are allowed.
+func (s *searcher) addEqual(rows []uint64, distance float64) error {
+	for _, row := range rows {
+		n := Neighbor{distance, row}
+		if !n.Before(s.limit) {
+			break
+		}
+		if !s.Wants(n) {
+			continue
+		}
+		if ok, err := s.allow(row); err != nil {
+			return err
+		} else if ok {
+			s.Add(n)
+		}
+	}
+	return nil
+}

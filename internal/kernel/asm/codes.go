@@ -1,0 +1,264 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// These follow ../codes.go, which draws a block and defines the arithmetic.
+const (
+	blockRows   = 16
+	blockBytes  = 384
+	scaleAt     = 256
+	normAt      = 320
+	maxWeight   = 1900
+	tailSpread  = 1 + 1.0/128
+	stageFields = "weights [32]int16; query, steps [32]float32; scale, bias, base, tailLow, tailHigh, limit float32"
+)
+
+// Registers of a scan. Those below regSum are scratch.
+const (
+	regSum = 6 + iota // one for each vector of a block's rows
+	_
+	regScale
+	regBias
+	regBase
+	regTailLow
+	regTailHigh
+	regLimit
+	regSpread
+	regZero
+)
+
+func field(name string) Mem {
+	f, err := Param("s").Dereference(stage.Base).Field(name).Index(0).Resolve()
+	if err != nil {
+		f, err = Param("s").Dereference(stage.Base).Field(name).Resolve()
+	}
+	if err != nil {
+		panic(err)
+	}
+	return f.Addr
+}
+
+// stage is the memory of the parameter s of the function being emitted.
+var stage Mem
+
+func (w width) splatFloat(i int, f float32) { w.splat(i, math.Float32bits(f)) }
+
+// low and high load the two bfloat16s of each word.
+func (w width) low(from Mem, i int) {
+	VMOVUPS(from, w.v(i))
+	VPSLLD(U8(16), w.v(i), w.v(i))
+}
+
+func (w width) high(from Mem, i int) {
+	VMOVUPS(from, w.v(i))
+	VPSRLD(U8(16), w.v(i), w.v(i))
+	VPSLLD(U8(16), w.v(i), w.v(i))
+}
+
+func (w width) scanL2() {
+	w.scan("scanL2", true, func(block Mem) {
+		for slab := range 4 {
+			for part := range blockRows / w.lanes {
+				VMOVUPS(block.Offset(64*slab+part*w.bytes()), w.v(part))
+			}
+			for plane := range 4 {
+				VPBROADCASTD(field("weights").Offset(16*plane+4*slab), w.v(2))
+				for part := range blockRows / w.lanes {
+					codes, sum := w.v(part), w.v(regSum+part)
+					if plane > 0 {
+						VPSRAW(U8(4), codes, codes)
+					}
+					switch {
+					case slab+plane == 0:
+						VPMADDWD(w.v(2), codes, sum)
+					case w == avx512:
+						VPDPWSSD(w.v(2), codes, sum)
+					default:
+						VPMADDWD(w.v(2), codes, w.v(3))
+						VPADDD(w.v(3), sum, sum)
+					}
+				}
+			}
+		}
+		for part := range blockRows / w.lanes {
+			sum := w.v(regSum + part)
+			VCVTDQ2PS(sum, sum)
+			VFMADD213PS(w.v(regBias), w.v(regScale), sum)
+			w.low(block.Offset(scaleAt+part*w.bytes()), 0)
+			VFMADD213PS(w.v(regBase), w.v(0), sum)
+		}
+	})
+}
+
+func (w width) scanL1() {
+	const codes, scale, half, step, value, mask = 0, 1, 2, 3, 4, 5
+	w.scan("scanL1", false, func(block Mem) {
+		w.splat(mask, allButSign)
+		for part := range blockRows / w.lanes {
+			sum := w.v(regSum + part)
+			VMOVAPS(w.v(regBase), sum)
+			w.low(block.Offset(scaleAt+part*w.bytes()), scale)
+			w.splatFloat(half, 0.5)
+			VMULPS(w.v(scale), w.v(half), w.v(half))
+			for slab := range 4 {
+				w.splat(codes, 0x08880888) // so that every nibble is signed
+				VXORPS(block.Offset(64*slab+part*w.bytes()), w.v(codes), w.v(codes))
+				for nibble := range 8 {
+					column := 8*(nibble%4) + 2*slab + nibble/4
+					VPSLLD(U8(28-4*nibble), w.v(codes), w.v(value))
+					VPSRAD(U8(28), w.v(value), w.v(value))
+					VCVTDQ2PS(w.v(value), w.v(value))
+					VFMADD213PS(w.v(half), w.v(scale), w.v(value))
+					VBROADCASTSS(field("steps").Offset(4*column), w.v(step))
+					VMULPS(w.v(step), w.v(value), w.v(value))
+					VBROADCASTSS(field("query").Offset(4*column), w.v(step))
+					VSUBPS(w.v(step), w.v(value), w.v(value))
+					VANDPS(w.v(mask), w.v(value), w.v(value))
+					VADDPS(w.v(value), sum, sum)
+				}
+			}
+		}
+	})
+}
+
+// scan emits a pass over the live blocks. gain leaves in the sum registers what a block's codes add to its rows' sums.
+func (w width) scan(name string, euclidean bool, gain func(block Mem)) {
+	w.text(name, "func(s *struct{"+stageFields+"}, blocks []byte, live []uint32, sums, bounds []float32) int")
+	stage = pointer("s")
+	for i, name := range []string{"scale", "bias", "base", "tailLow", "tailHigh", "limit"} {
+		VBROADCASTSS(field(name), w.v(regScale+i))
+	}
+	w.splatFloat(regSpread, tailSpread)
+	zero(regZero)
+	blocks, sums, bounds := base("blocks"), base("sums"), base("bounds")
+	next, kept, n := base("live"), base("live"), Load(Param("live").Len(), GP64())
+	stride, count := Load(Param("blocks").Len(), GP64()), GP64()
+	XORQ(count, count)
+
+	loop("block", n, 1, func() {
+		index, rows, block, hits := GP64(), GP64(), Mem{Base: GP64()}, GP32()
+		MOVL(next, index.As32())
+		advance(4, next)
+		IMUL3Q(U32(4*blockRows), index, rows)
+		IMUL3Q(U32(blockBytes), index, block.Base)
+		ADDQ(blocks.Base, block.Base)
+		gain(block)
+
+		XORL(hits, hits)
+		for part := range blockRows / w.lanes {
+			at := part * w.bytes()
+			w.bound(euclidean, w.v(regSum+part), block.Offset(at), sums.Idx(rows, 1).Offset(at))
+			VMOVUPS(w.v(regSum+part), bounds.Idx(rows, 1).Offset(at))
+			ORL(w.below(w.v(regSum+part), w.v(regLimit)), hits)
+		}
+		TESTL(hits, hits)
+		JZ(LabelRef("pruned"))
+		MOVL(index.As32(), kept.Idx(count, 4))
+		INCQ(count)
+		for at := 0; at < blockBytes; at += 64 {
+			PREFETCHT0(block.Idx(stride, 1).Offset(at))
+		}
+		Label("pruned")
+	})
+	Store(count, ReturnIndex(0))
+	finish()
+}
+
+// bound adds sum and the rows' norm terms to total, and leaves the rows' bounds in sum.
+func (w width) bound(euclidean bool, sum Op, block, total Mem) {
+	a, b := w.v(0), w.v(1)
+	w.low(block.Offset(normAt), 0)
+	VADDPS(total, a, a)
+	VADDPS(a, sum, sum)
+	VMOVUPS(sum, total)
+	if euclidean {
+		VMAXPS(w.v(regZero), sum, sum)
+		VSQRTPS(sum, sum)
+	}
+	w.high(block.Offset(scaleAt), 0)
+	VSUBPS(a, sum, sum)
+	VMAXPS(w.v(regZero), sum, sum)
+
+	w.high(block.Offset(normAt), 0)
+	VSUBPS(w.v(regTailHigh), a, b)
+	VFNMADD213PS(w.v(regTailLow), w.v(regSpread), a)
+	VMAXPS(b, a, a)
+	VMAXPS(w.v(regZero), a, a)
+	if euclidean {
+		VMULPS(a, a, a)
+		VFMADD213PS(a, sum, sum)
+	} else {
+		VADDPS(a, sum, sum)
+	}
+}
+
+// below returns a register with a bit for each lane in which a is less than b.
+func (w width) below(a, b Op) Op {
+	const less = 0x11
+	bits := GP32()
+	if w == avx512 {
+		k := K()
+		VCMPPS(U8(less), b, a, k)
+		KMOVW(k, bits)
+	} else {
+		VCMPPS(U8(less), b, a, w.v(0))
+		VMOVMSKPS(w.v(0), bits)
+	}
+	return bits
+}
+
+// weigh works on one register for each plane of eight columns, so it has no wider form.
+func weigh() {
+	const norm, unit, mask, inverse, bias, whole, previous, scratch, constant = 4, 5, 6, 7, 8, 9, 10, 11, 12
+	w := avx2
+	w.text("weigh", "func(weights *[32]int16, query, centre, steps *[32]float32) (unit, bias, norm float32)")
+	weights, query, centre, steps := pointer("weights"), pointer("query"), pointer("centre"), pointer("steps")
+	zero(norm)
+	w.splat(mask, allButSign)
+	w.splatFloat(unit, 0x1p-100)
+	for plane := range 4 {
+		p := w.v(plane)
+		VMOVUPS(query.Offset(32*plane), p)
+		VSUBPS(centre.Offset(32*plane), p, p)
+		VFMADD231PS(p, p, w.v(norm))
+		VMULPS(steps.Offset(32*plane), p, p)
+		VANDPS(w.v(mask), p, w.v(scratch))
+		VMAXPS(w.v(scratch), w.v(unit), w.v(unit))
+	}
+	w.fold(VMAXPS, unit, scratch)
+	w.splatFloat(constant, 1.0/maxWeight)
+	VMULSS(x(constant), x(unit), x(unit))
+	VBROADCASTSS(x(unit), w.v(inverse))
+
+	zero(bias)
+	zero(previous)
+	for plane := range 4 {
+		p := w.v(plane)
+		VDIVPS(w.v(inverse), p, p)
+		VCVTPS2DQ(p, w.v(whole))
+		VCVTDQ2PS(w.v(whole), w.v(scratch))
+		VSUBPS(w.v(scratch), p, p)
+		VANDPS(w.v(mask), p, p)
+		w.splatFloat(constant, 7.5)
+		VFMADD231PS(w.v(constant), p, w.v(bias))
+		if plane == 3 {
+			w.splatFloat(constant, -0.5)
+		}
+		VFNMADD231PS(w.v(constant), w.v(scratch), w.v(bias))
+		VPSUBD(w.v(previous), w.v(whole), p)
+		VPSLLD(U8(4), w.v(whole), w.v(previous))
+	}
+	for pair := range 2 {
+		VPACKSSDW(w.v(2*pair+1), w.v(2*pair), w.v(scratch))
+		VPERMQ(U8(0xd8), w.v(scratch), w.v(scratch))
+		VMOVDQU(w.v(scratch), weights.Offset(32*pair))
+	}
+	w.fold(VADDPS, bias, scratch)
+	w.fold(VADDPS, norm, scratch)
+	finish(unit, bias, norm)
+}

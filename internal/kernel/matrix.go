@@ -1,0 +1,95 @@
+package kernel
+
+// Lanes is the number of floats that the widest registers hold. Some slices must be a multiple of it long.
+const Lanes = 16
+
+const tileRows = 6
+
+// Matrix is an affine map, laid out for multiplication: in panels of Lanes outputs, each their offsets and
+// then their coefficients input by input.
+type Matrix struct {
+	in, out int
+	panels  []float32
+}
+
+// NewMatrix returns the map whose output i is offsets[i] + scale * <row i, x>. rows holds one row of length in
+// for each output, and offsets may be nil. Outputs of zero are added, up to a multiple of Lanes.
+func NewMatrix(rows []float32, in int, scale float32, offsets []float32) *Matrix {
+	count := len(rows) / in
+	m := &Matrix{in: in, out: RoundUp(count, Lanes)}
+	m.panels = make([]float32, m.out*(in+1))
+	for i := range count {
+		column := m.panel(i - i%Lanes)[i%Lanes:]
+		if offsets != nil {
+			column[0] = offsets[i]
+		}
+		for j, x := range rows[i*in:][:in] {
+			column[(j+1)*Lanes] = scale * x
+		}
+	}
+	return m
+}
+
+// RoundUp returns the least multiple of unit that is at least n.
+func RoundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
+
+func (m *Matrix) panel(output int) []float32 { return m.panels[output*(m.in+1):][:Lanes*(m.in+1)] }
+
+// Outputs returns the length of a result.
+func (m *Matrix) Outputs() int { return m.out }
+
+// Apply maps the vectors that stand one after another in src, and writes the results likewise to dst.
+func (m *Matrix) Apply(dst, src []float32) {
+	// A band of inputs stays in the second-level cache while every panel passes over it.
+	band := tileRows * max(1, 8192/m.in)
+	rows := len(src) / m.in
+	dst = dst[:rows*m.out]
+	for first := 0; first < rows; first += band {
+		end := min(first+band, rows)
+		for output := 0; output < m.out; output += Lanes {
+			panel, row := m.panel(output), first
+			for ; row+tileRows <= end; row += tileRows {
+				active.mulTile(dst[row*m.out+output:], m.out, src[row*m.in:], m.in, panel)
+			}
+			for ; row < end; row++ {
+				active.mulRow(dst[row*m.out+output:], m.out, src[row*m.in:], m.in, panel)
+			}
+		}
+	}
+}
+
+// Lower sets each dst[i] to min(dst[i], src[i]+shift). The length of dst is a multiple of Lanes, and nothing is NaN.
+func Lower(dst, src []float32, shift float32) { active.lower(dst, src[:len(dst)], shift) }
+
+// Raise sets each dst[i] to max(dst[i], (a[i]+shift+b[i]) * scale[i]), on the same terms as Lower.
+func Raise(dst, a, b, scale []float32, shift float32) {
+	active.raise(dst, a[:len(dst)], b[:len(dst)], scale[:len(dst)], shift)
+}
+
+func mulTileGo(dst []float32, dstStride int, src []float32, srcStride int, panel []float32) {
+	for row := range tileRows {
+		mulRowGo(dst[row*dstStride:], 0, src[row*srcStride:], 0, panel)
+	}
+}
+
+func mulRowGo(dst []float32, _ int, src []float32, _ int, panel []float32) {
+	sums := [Lanes]float32(panel)
+	for j, x := range src[:len(panel)/Lanes-1] {
+		for i, coefficient := range (*[Lanes]float32)(panel[(j+1)*Lanes:]) {
+			sums[i] += x * coefficient
+		}
+	}
+	copy(dst[:Lanes], sums[:])
+}
+
+func lowerGo(dst, src []float32, shift float32) {
+	for i := range dst {
+		dst[i] = min(dst[i], src[i]+shift)
+	}
+}
+
+func raiseGo(dst, a, b, scale []float32, shift float32) {
+	for i := range dst {
+		dst[i] = max(dst[i], (a[i]+shift+b[i])*scale[i])
+	}
+}
