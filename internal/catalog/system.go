@@ -1,5 +1,7 @@
 package catalog
 
+import "vorodb/internal/types"
+
 // The oids that are fixed, as in PostgreSQL.
 const (
 	PostgresDatabase  OID = 5
@@ -23,6 +25,12 @@ var system = new(Catalog).Put(
 // It may be called only while packages are initialised.
 func RegisterSystem(t *Table) { system = system.Put(t) }
 
+// Equal tells the source of a system relation's rows that only those with this value in a column are wanted.
+type Equal struct {
+	Column int
+	Value  types.Value
+}
+
 // IsSystem reports whether o is pg_catalog, information_schema or one of their relations.
 func IsSystem(o Object) bool { return system.Object(o.Head().OID) != nil }
 
@@ -43,4 +51,10 @@ func NewDatabase(oid, public OID, name string, owner OID) []Object {
 		&Schema{Header: Header{OID: public, Parent: oid, Name: "public", Owner: owner,
 			Comment: "standard public schema", Grants: []Grant{{Everyone, Usage}}}},
 	}
+}
+
+// VectorExtension describes the one extension. Its version is that of the pgvector whose SQL is served.
+var VectorExtension = Extension{
+	Header:  Header{Name: "vector", Comment: "vector data type and ivfflat and hnsw access methods"},
+	Version: "0.8.1",
 }

@@ -81,6 +81,16 @@ func (s ColSet) Empty() bool { return s.bits.Sign() == 0 }
 // Meets reports whether s and t have a Col in common.
 func (s ColSet) Meets(t ColSet) bool { return new(big.Int).And(&s.bits, &t.bits).Sign() != 0 }
 
+// List returns the Cols in s, in order.
+func (s ColSet) List() (cols []Col) {
+	for col := range Col(s.bits.BitLen()) {
+		if s.Has(col) {
+			cols = append(cols, col)
+		}
+	}
+	return cols
+}
+
 // Among returns those of cols that are in s, in their order.
 func (s ColSet) Among(cols []Col) []Col {
 	return slices.DeleteFunc(slices.Clone(cols), func(col Col) bool { return !s.Has(col) })

@@ -106,13 +106,35 @@ func (e *Expr) Equal(o *Expr) bool {
 	if e == nil || o == nil || e == o {
 		return e == o
 	}
-	return e.Op == o.Op && e.Type.OID == o.Type.OID && e.Value.Identical(o.Value) && e.Col == o.Col &&
+	return e.Op == o.Op && e.Type.Is(o.Type) && (e.Op != OpCall || e.Type == o.Type) && slices.Equal(e.Names, o.Names) &&
+		e.Value.Identical(o.Value) && e.Col == o.Col &&
 		e.Index == o.Index && e.Func == o.Func && e.Sub == o.Sub && slices.EqualFunc(e.Args, o.Args, (*Expr).Equal)
 }
 
 // Contains reports whether match holds for e or for any expression below it, not counting the plans of subqueries.
 func (e *Expr) Contains(match func(*Expr) bool) bool {
 	return e != nil && (match(e) || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Contains(match) }))
+}
+
+// Constant reports whether e has one value throughout a run, as far as that shows without a look into subqueries.
+func (e *Expr) Constant() bool {
+	return !e.Contains(func(e *Expr) bool { return e.Op == OpColumn || e.Sub != nil || e.callsVolatile() })
+}
+
+func (e *Expr) callsVolatile() bool { return e.Func != nil && e.Func.Volatility == builtin.Volatile }
+
+// Equates takes apart an equality of which one side, inner, reads only the given columns and the other none of them.
+func (e *Expr) Equates(cols ColSet) (outer, inner *Expr, ok bool) {
+	if e.Op != OpCall || e.Func.Comparison != builtin.Equal || e.Args[0].Type.KeyEncoder() == nil {
+		return nil, nil, false
+	}
+	outer, inner = e.Args[0], e.Args[1]
+	outerNeeds, innerNeeds := outer.Needs(), inner.Needs()
+	if outerNeeds.Columns.Meets(cols) {
+		outer, inner, outerNeeds, innerNeeds = inner, outer, innerNeeds, outerNeeds
+	}
+	ok = !outerNeeds.Columns.Meets(cols) && !innerNeeds.Columns.Empty() && innerNeeds.Columns.Minus(cols).Empty()
+	return outer, inner, ok && !outerNeeds.Volatile && !innerNeeds.Volatile
 }
 
 // Rewrite applies change to every expression, arguments first, and copies only what changes.

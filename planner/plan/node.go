@@ -51,7 +51,7 @@ type Feed struct {
 }
 
 // FunctionScan advances set-returning functions in step, and pads the shorter ones with NULLs.
-// Such functions in a select list are a FunctionScan on the right of an inner Join.
+// Such functions in a select list are a FunctionScan with no Alias on the right of an inner Join.
 type FunctionScan struct {
 	Estimate
 	Alias      string
@@ -238,7 +238,11 @@ type CTE struct {
 
 	// Optimizer. These count the runs of the CTE and of its Step, so that what scans it is seen to depend on them.
 	Version, StepVersion Col
+	Row                  []Col // optimizer: where each row stands before it is kept
 }
+
+// Alone returns a plan that holds just the CTE, to analyse.
+func (c *CTE) Alone() Node { return &With{CTEs: []*CTE{c}, Input: new(Values)} }
 
 // CTEScan reads a CTE into columns of its own.
 type CTEScan struct {

@@ -1,10 +1,6 @@
 package plan
 
-import (
-	"slices"
-
-	"vorodb/internal/builtin"
-)
+import "slices"
 
 // Parts is what a node is made of, so that a pass over a plan needs no case for most kinds of node.
 type Parts struct {
@@ -232,7 +228,7 @@ func (u *usage) addNode(node Node) {
 		u.volatile = true
 	case *FunctionScan:
 		for _, call := range n.Calls {
-			u.volatile = u.volatile || call.Call.Func.Volatility == builtin.Volatile
+			u.volatile = u.volatile || call.Call.callsVolatile()
 		}
 	}
 	for _, input := range p.Inputs {
@@ -251,8 +247,10 @@ func (u *usage) addExpr(e *Expr) {
 		case e.Op == OpLet:
 			u.defines = append(u.defines, e.Col)
 		case e.Sub != nil:
-			u.addNode(e.Sub.Root)
-		case e.Func != nil && e.Func.Volatility == builtin.Volatile:
+			sub := NeedsOf(e.Sub.Root)
+			u.reads, u.defines = append(u.reads, sub.Columns.List()...), append(u.defines, e.Sub.Columns...)
+			u.volatile = u.volatile || sub.Volatile && !sub.Columns.Empty() // one that is uncorrelated runs once
+		case e.callsVolatile():
 			u.volatile = true
 		}
 		return false

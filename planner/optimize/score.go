@@ -1,0 +1,108 @@
+package optimize
+
+import (
+	"math"
+
+	"vorodb/internal/builtin"
+	"vorodb/internal/kernel"
+	"vorodb/internal/types"
+	"vorodb/planner/plan"
+)
+
+// score is an expression that rises or falls with a distance, such as 1 - (feat <=> $1): scale*distance + shift.
+// Rounding may make it equal for distances that differ, but never reverses their order.
+type score struct {
+	call         *plan.Expr
+	key, query   *plan.Expr // the arguments that do and do not read the table
+	scale, shift float64
+	slack        float64 // the sum of the shifts' sizes, in units of distance
+	rounds       bool
+}
+
+var metrics = map[builtin.Distance]kernel.Metric{
+	builtin.L2: kernel.L2, builtin.Mahalanobis: kernel.L2, builtin.L1: kernel.L1, builtin.Cosine: kernel.Cosine,
+	builtin.NegativeInnerProduct: kernel.InnerProduct, builtin.InnerProduct: kernel.InnerProduct,
+}
+
+var metricOfOperator = map[string]kernel.Metric{"<->": kernel.L2, "<+>": kernel.L1, "<=>": kernel.Cosine, "<#>": kernel.InnerProduct}
+
+func (p *scanPlanner) score(e *plan.Expr) (score, bool) {
+	switch e = e.Bare(); {
+	case isDistance(e):
+		return p.distance(e)
+	case e.Op != plan.OpCall || !e.Func.Operator || !e.Type.Is(types.Float8):
+		return score{}, false
+	case len(e.Args) == 1:
+		s, ok := p.score(e.Args[0])
+		return s.times(-1), ok && e.Func.Name == "-"
+	}
+	inner, number, swapped := e.Args[0], e.Args[1], false
+	if inner.Op == plan.OpConst {
+		inner, number, swapped = number, inner, true
+	}
+	s, ok := p.score(inner)
+	c := number.Value.Float()
+	if !ok || number.Op != plan.OpConst || !number.Type.IsFloat() || number.Value.IsNull() || c != 0 && !moderate(c) {
+		return s, false
+	}
+	switch op := e.Func.Name; {
+	case op == "+":
+		s = s.plus(c)
+	case op == "-" && swapped:
+		s = s.times(-1).plus(c)
+	case op == "-":
+		s = s.plus(-c)
+	case op == "*":
+		s = s.times(c)
+	case op == "/" && !swapped:
+		s = s.times(1 / c)
+	default:
+		return s, false
+	}
+	return s, moderate(s.scale)
+}
+
+// moderate keeps scores clear of overflow and underflow.
+func moderate(f float64) bool { return math.Abs(f) > 1e-30 && math.Abs(f) < 1e30 }
+
+func (s score) times(c float64) score {
+	s.scale, s.shift, s.rounds = s.scale*c, s.shift*c, s.rounds || math.Abs(c) != 1
+	return s
+}
+
+func (s score) plus(c float64) score {
+	s.shift, s.slack, s.rounds = s.shift+c, s.slack+math.Abs(c/s.scale), s.rounds || c != 0
+	return s
+}
+
+func (p *scanPlanner) distance(call *plan.Expr) (score, bool) {
+	s := score{call: call, key: call.Args[0], query: call.Args[1], scale: 1}
+	if call.Func.Distance == builtin.InnerProduct {
+		s.scale = -1
+	}
+	if !stableWithout(s.query, p.outputs) {
+		s.key, s.query = s.query, s.key
+	}
+	s.key = s.key.Bare()
+	weighted := call.Func.Distance == builtin.Mahalanobis
+	return s, stableWithout(s.query, p.outputs) && (!weighted || stableWithout(call.Args[2], p.outputs))
+}
+
+// radius takes apart a condition that keeps the rows within a distance.
+func (p *scanPlanner) radius(cond *plan.Expr) (score, *plan.Radius) {
+	if cond.Op != plan.OpCall || cond.Func.Comparison == 0 {
+		return score{}, nil
+	}
+	op, scored, bound := cond.Func.Comparison, cond.Args[0], cond.Args[1]
+	if !stableWithout(bound, p.outputs) {
+		op, scored, bound = op.Commute(), bound, scored
+	}
+	s, ok := p.score(scored)
+	if s.scale < 0 {
+		op = op.Commute()
+	}
+	if !ok || op != builtin.Less && op != builtin.LessOrEqual || !bound.Type.IsFloat() || !stableWithout(bound, p.outputs) {
+		return s, nil
+	}
+	return s, &plan.Radius{Bound: bound, Scale: s.scale, Shift: s.shift, Slack: s.slack}
+}
