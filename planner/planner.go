@@ -8,10 +8,12 @@ package planner
 import (
 	"github.com/sqlc-dev/oliphant/ast"
 
+	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/bind"
 	"vorodb/planner/command"
+	"vorodb/planner/optimize"
 	"vorodb/planner/parse"
 	"vorodb/planner/plan"
 )
@@ -25,6 +27,8 @@ func Parse(query string) ([]*Statement, error) { return parse.Parse(query) }
 // Env is what a statement is planned in.
 type Env struct {
 	bind.Env
+	Statistics optimize.Statistics
+	Settings   optimize.Settings
 	// Params allows parameters. Declared gives the first ones' types, with the zero Type for one to be inferred.
 	Params   bool
 	Declared []types.Type
@@ -40,7 +44,15 @@ func Plan(s *Statement, env Env) (*plan.Statement, error) {
 func NewBinder(env Env, s *Statement) *bind.Binder {
 	b := bind.New(env.Env, s)
 	b.Route = route
-	b.Optimize = func(p *plan.Statement) error { return nil }
+	b.Optimize = func(p *plan.Statement) error {
+		return optimize.Query(&p.Query, p.Columns, optimize.Env{
+			Catalog: b.Catalog, Statistics: env.Statistics, Settings: env.Settings,
+			Cursor: s != nil && s.Node.GetDeclareCursorStmt() != nil,
+			Stored: func(text string, table *catalog.Table, cols []plan.Col) (*plan.Expr, error) {
+				return b.Stored(text, bind.Row{Table: table, Cols: cols}, nil)
+			},
+		})
+	}
 	if env.Params {
 		b.AllowParams(env.Declared)
 	}

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
@@ -115,12 +116,15 @@ func (s *scope) joinSets(input plan.Node, exprs []*plan.Expr) plan.Node {
 // functionItem binds functions in FROM, which always see the items to their left.
 func (b *Binder) functionItem(f *ast.RangeFunction) fromItem {
 	b.scope.clause = inFunction
+	if f.Coldeflist != nil {
+		return b.jsonRecords(f)
+	}
 	var calls []*plan.Expr
 	var names []string
 	for _, entry := range f.Functions {
 		node, definitions := entry.GetList().Items[0], entry.GetList().Items[1].GetList()
-		if f.Coldeflist != nil || definitions != nil {
-			panic(unsupported(at(node), "a column definition list"))
+		if definitions != nil {
+			panic(unsupported(at(node), "a column definition list in ROWS FROM"))
 		}
 		for _, call := range b.tableFunction(node) {
 			calls, names = append(calls, call), append(names, ColumnName(node))
@@ -148,6 +152,44 @@ func (b *Binder) functionItem(f *ast.RangeFunction) fromItem {
 	rel := b.newRelation(scan.Alias, f.Alias, columns)
 	rel.scalar = len(columns) == 1
 	return fromItem{node: scan, rels: []*relation{rel}}
+}
+
+// jsonRecords binds jsonb_to_record and its kin, which are the functions that take a column definition list.
+// Each column is a field of an object, cast from its text.
+func (b *Binder) jsonRecords(f *ast.RangeFunction) fromItem {
+	node := f.Functions[0].GetList().Items[0]
+	call, name := node.GetFuncCall(), ColumnName(node)
+	prefix, suffix, _ := strings.Cut(name, "_to_")
+	if prefix != "json" && prefix != "jsonb" || suffix != "record" && suffix != "recordset" ||
+		len(call.GetArgs()) != 1 || len(f.Functions) > 1 || f.Ordinality {
+		panic(unsupported(at(node), "a column definition list, except after json[b]_to_record[set],"))
+	}
+	json, _ := types.ByName(prefix)
+	objects := b.argument(b.expr(call.Args[0]), json, name, call.Args[0])
+	if suffix == "recordset" {
+		objects = b.call(prefix+"_array_elements", call.Location, objects)
+	}
+	object := b.Columns.New(name, "value", json)
+	scan := &plan.FunctionScan{Alias: aliasOr(f.Alias, name), Calls: []plan.SetCall{{Call: b.asSet(objects), Columns: []plan.Col{object}}}}
+	var fields projection
+	checkLength(len(f.Coldeflist), "column definition lists")
+	columns := mapped(f.Coldeflist, func(node *ast.Node) column {
+		def := node.GetColumnDef()
+		t := b.typeName(def.TypeName)
+		if t.IsArray() || def.CollClause != nil {
+			panic(unsupported(def.Location, "an array or a collation in a column definition list"))
+		}
+		get := func(op string) *plan.Expr {
+			return b.operator(op, def.Location, b.Columns.Ref(object), plan.Const(types.Text, types.String(def.Colname)))
+		}
+		value := get("->>")
+		if t.Is(types.JSON) || t.Is(types.JSONB) { // JSON's null is NULL here too
+			value = operation(plan.OpCase, json, operation(plan.OpIsNull, types.Boolean, value), null(json), get("->"))
+		}
+		return column{name: def.Colname, col: b.compute(&fields, def.Colname, b.cast(value, t, def.Location))}
+	})
+	b.scope.clause = inFrom
+	return fromItem{node: fields.over(scan), rels: []*relation{b.newRelation(name, f.Alias, columns)}}
 }
 
 // tableFunction binds one function in FROM. An unnest of several arrays is one call for each.
