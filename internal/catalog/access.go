@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"vorodb/internal/sqlerr"
 )
@@ -25,6 +26,41 @@ const (
 	Maintain
 )
 
+// PrivilegeNames gives the keyword of each privilege, and PrivilegeLetters its letter, by the number of its bit.
+var PrivilegeNames = []string{
+	"INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER",
+	"USAGE", "CREATE", "TEMPORARY", "CONNECT", "MAINTAIN",
+}
+
+// PrivilegeLetters goes with PrivilegeNames.
+const PrivilegeLetters = "arwdDxtUCTcm"
+
+// PrivilegeNamed returns the privilege with the keyword, in any letter case, or zero.
+func PrivilegeNamed(name string) Privilege {
+	if name = strings.ToUpper(name); name == "TEMP" {
+		return CreateTemp
+	}
+	if i := slices.Index(PrivilegeNames, name); i >= 0 {
+		return 1 << i
+	}
+	return 0
+}
+
+// AllPrivileges returns the privileges that apply to an object of o's kind.
+func AllPrivileges(o Object) Privilege {
+	switch o.(type) {
+	case *Database:
+		return Create | CreateTemp | Connect
+	case *Schema:
+		return Usage | Create
+	case *Sequence:
+		return Select | Update | Usage
+	case *Table:
+		return Insert | Select | Update | Delete | Truncate | References | Trigger | Maintain
+	}
+	return 0
+}
+
 // Everyone is the grantee PUBLIC.
 const Everyone OID = 0
 
@@ -34,11 +70,12 @@ type Grant struct {
 	Privileges Privilege
 }
 
-// DefaultGrant is granted on each table and view, or each sequence, that Creator makes.
-type DefaultGrant struct {
+// DefaultGrants are given on each table and view, or each sequence, that Creator makes.
+type DefaultGrants struct {
 	Creator   OID
+	Schema    OID // or zero for all
 	Sequences bool
-	Grant
+	Grants    []Grant
 }
 
 // IsSuperuser reports whether the role passes every check.

@@ -17,7 +17,10 @@ import (
 type OID = types.OID
 
 // Catalog is one immutable state of all definitions. The zero Catalog holds only the system objects.
-type Catalog struct{ root *node }
+type Catalog struct {
+	root *node
+	count int
+}
 
 // A Class is a name space: under one parent, names are unique within a class.
 type Class uint8
@@ -54,11 +57,12 @@ func keys(o Object) []key {
 // It takes logarithmic time for each. The caller sees to it that names do not clash.
 func (c *Catalog) Put(objects ...Object) *Catalog {
 	for _, o := range objects {
-		root := c.Delete(o.Head().OID).root
+		c = c.Delete(o.Head().OID)
+		root := c.root
 		for _, k := range keys(o) {
 			root = root.put(k, o)
 		}
-		c = &Catalog{root}
+		c = &Catalog{root, c.count + 1}
 	}
 	return c
 }
@@ -76,8 +80,11 @@ func (c *Catalog) Delete(oid OID) *Catalog {
 			root = root.delete(k)
 		}
 	}
-	return &Catalog{root}
+	return &Catalog{root, c.count - 1}
 }
+
+// Len returns the number of stored objects.
+func (c *Catalog) Len() int { return c.count }
 
 func (c *Catalog) find(k key) Object {
 	if o := c.root.get(k); o != nil {
@@ -201,4 +208,21 @@ func (c *Catalog) NameOf(oid OID) string {
 		return o.Head().Name
 	}
 	return ""
+}
+
+// IsIdentity reports whether a sequence serves an identity column.
+func (c *Catalog) IsIdentity(s *Sequence) bool {
+	t := c.Table(s.OwnedBy.OID)
+	return t != nil && t.Columns[s.OwnedBy.Column].Identity != 0 && t.Columns[s.OwnedBy.Column].Default == s.Next()
+}
+
+// DatabaseOf returns the database that holds o, or zero if all share it.
+func (c *Catalog) DatabaseOf(o Object) OID {
+	for o != nil && o.Class() != Schemas && o.Class() != Extensions {
+		o = c.Object(o.Head().Parent)
+	}
+	if o == nil {
+		return 0
+	}
+	return o.Head().Parent
 }

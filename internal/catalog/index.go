@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"vorodb/internal/kernel"
 	"vorodb/internal/types"
 )
 
@@ -62,6 +63,11 @@ func (ix *Index) Distance() string {
 	return "<->"
 }
 
+// Metric returns the distance that a vector index serves.
+func (ix *Index) Metric() kernel.Metric {
+	return map[string]kernel.Metric{"<->": kernel.L2, "<#>": kernel.InnerProduct, "<=>": kernel.Cosine, "<+>": kernel.L1}[ix.Distance()]
+}
+
 // Columns returns each key's column position, which is -1 for an expression.
 func (ix *Index) Columns() []int {
 	positions := make([]int, len(ix.Keys))
@@ -97,4 +103,12 @@ func (os Options) Map() map[string]string {
 		m[o.Name] = o.Value
 	}
 	return m
+}
+
+// Strings returns each option as name=value.
+func (os Options) Strings() (list []string) {
+	for _, o := range os {
+		list = append(list, o.Name+"="+o.Value)
+	}
+	return list
 }

@@ -49,6 +49,7 @@ type Database struct {
 	Header
 	ConnectionLimit int     // -1 for none
 	Settings        Options `json:",omitzero"` // from ALTER DATABASE SET: the defaults of its sessions
+	Defaults []DefaultGrants `json:",omitzero"`
 }
 
 // Role is a user or a group.
@@ -70,8 +71,6 @@ type Role struct {
 type Schema struct {
 	Header
 	Temporary bool `json:",omitzero"` // one session's pg_temp, dropped when the session ends
-	// Defaults are what ALTER DEFAULT PRIVILEGES grants on relations made later.
-	Defaults []DefaultGrant `json:",omitzero"`
 }
 
 // Extension records a CREATE EXTENSION. It adds nothing: its types and functions always exist.

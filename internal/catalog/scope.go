@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
 )
 
 // Scope is a catalog as one session sees it. It turns names into objects, and back.
@@ -150,9 +151,63 @@ func (s Scope) FindTable(name Name) (*Table, error) {
 	return t, err
 }
 
+// Find returns the database, role, schema or extension of that name, or PostgreSQL's error.
+func (s Scope) Find(class Class, name string) (Object, error) {
+	noun, code, parent := "extension", sqlerr.UndefinedObject, s.DB
+	switch class {
+	case Databases:
+		noun, code, parent = "database", sqlerr.InvalidCatalogName, 0
+	case Roles:
+		noun, parent = "role", 0
+	case Schemas:
+		noun, code = "schema", sqlerr.InvalidSchemaName
+	}
+	if o := s.Named(class, parent, name); o != nil {
+		return o, nil
+	}
+	return nil, sqlerr.New(code, `%s "%s" does not exist`, noun, name)
+}
+
 // Visible reports whether a relation's bare name finds it.
 func (s Scope) Visible(relation Object) bool {
 	h := relation.Head()
 	o, _ := s.Lookup(Name{Name: h.Name})
 	return o != nil && o.Head().OID == h.OID
+}
+
+// Qualified returns a relation's name with its schema, quoted as SQL needs.
+func (s Scope) Qualified(relation Object) string {
+	h := relation.Head()
+	schema := s.NameOf(h.Parent)
+	if schema == s.TempSchema {
+		schema = "pg_temp"
+	}
+	return types.QuoteIdent(schema) + "." + types.QuoteIdent(h.Name)
+}
+
+// Shortest is Qualified without the schema where the search path makes it needless.
+func (s Scope) Shortest(relation Object) string {
+	if s.Visible(relation) {
+		return types.QuoteIdent(relation.Head().Name)
+	}
+	return s.Qualified(relation)
+}
+
+// Objects yields the database's extensions, and its schemas, each followed by its relations.
+func (s Scope) Objects(yield func(Object) bool) {
+	for extension := range s.Children(Extensions, s.DB) {
+		if !yield(extension) {
+			return
+		}
+	}
+	for schema := range s.Children(Schemas, s.DB) {
+		if !yield(schema) {
+			return
+		}
+		for relation := range s.Children(Relations, schema.Head().OID) {
+			if !yield(relation) {
+				return
+			}
+		}
+	}
 }

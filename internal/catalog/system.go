@@ -43,11 +43,14 @@ func Bootstrap(verifier string) []Object {
 	})
 }
 
+// DatabaseGrants are those that a new database has.
+var DatabaseGrants = []Grant{{Everyone, Connect | CreateTemp}}
+
 // NewDatabase returns a database, and then its schema public.
 func NewDatabase(oid, public OID, name string, owner OID) []Object {
 	return []Object{
 		&Database{ConnectionLimit: -1, Header: Header{OID: oid, Name: name, Owner: owner,
-			Grants: []Grant{{Everyone, Connect | CreateTemp}}}},
+			Grants: DatabaseGrants}},
 		&Schema{Header: Header{OID: public, Parent: oid, Name: "public", Owner: owner,
 			Comment: "standard public schema", Grants: []Grant{{Everyone, Usage}}}},
 	}

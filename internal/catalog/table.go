@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -119,6 +120,9 @@ func (t *Table) Names(positions []int) []string {
 	return names
 }
 
+// IsTemporary reports whether the table or view belongs to one session.
+func (t *Table) IsTemporary() bool { return t.Persistence == Temporary }
+
 // Clone returns a copy of t whose Columns may be edited too.
 func (t *Table) Clone() *Table {
 	t = Copy(t)
@@ -164,6 +168,9 @@ type Sequence struct {
 	Cycle                             bool `json:",omitzero"`
 	OwnedBy                           Use  `json:",omitzero"` // the column that it is dropped with, if OID is set
 }
+
+// Next returns the default of a column that takes its values from the sequence.
+func (s *Sequence) Next() string { return fmt.Sprintf("nextval('%d'::regclass)", s.OID) }
 
 // ConstraintKind is pg_constraint.contype.
 type ConstraintKind byte

@@ -1,0 +1,172 @@
+package define
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"vorodb/internal/catalog"
+	"vorodb/internal/sqlerr"
+)
+
+func (r *resolver) createSchema(n *ast.CreateSchemaStmt) {
+	unsupported(len(n.SchemaElts) > 0, "a statement within CREATE SCHEMA")
+	refuse(r.Require(r.User, r.Object(r.DB), catalog.Create))
+	owner := catalog.Get[*catalog.Role](r.Catalog, r.User)
+	if n.Authrole != nil {
+		owner = r.role(n.Authrole)
+		r.requireMember(owner)
+	}
+	if name := cmp.Or(n.Schemaname, owner.Name); r.mayName(ast.ObjectType_OBJECT_SCHEMA, name, n.IfNotExists) {
+		s := &catalog.Schema{Header: r.header(r.DB, name)}
+		s.Owner = owner.OID
+		r.put(s)
+	}
+}
+
+func (r *resolver) createExtension(n *ast.CreateExtensionStmt) {
+	if !r.mayName(ast.ObjectType_OBJECT_EXTENSION, n.Extname, n.IfNotExists) {
+		return
+	}
+	e := catalog.VectorExtension
+	if n.Extname != e.Name {
+		refuse(sqlerr.New(sqlerr.FeatureNotSupported, `extension "%s" is not available`, n.Extname).
+			WithHint(`The only extension is "%s".`, e.Name))
+	}
+	if !r.Allowed(r.User, r.Object(r.DB), catalog.Create) {
+		fail(sqlerr.InsufficientPrivilege, `permission denied to create extension "%s"`, e.Name)
+	}
+	options := byName(n.Options)
+	if d := options["schema"]; d != nil {
+		unsupported(r.schema(word(d.Arg)).Name != "public", "the extension vector in a schema other than public")
+	}
+	checkVersion(options["new_version"])
+	e.Header, e.Schema = r.header(r.DB, e.Name), r.schema("public").OID
+	e.Comment = catalog.VectorExtension.Comment
+	r.put(&e)
+}
+
+func checkVersion(d *ast.DefElem) {
+	if d != nil && word(d.Arg) != catalog.VectorExtension.Version {
+		fail(sqlerr.InvalidParameterValue, `extension "vector" has no version "%s"`, word(d.Arg))
+	}
+}
+
+func (r *resolver) updateExtension(n *ast.AlterExtensionStmt) {
+	e := r.named(ast.ObjectType_OBJECT_EXTENSION, n.Extname, false, "ALTER").(*catalog.Extension)
+	r.requireOwner(e)
+	checkVersion(byName(n.Options)["new_version"])
+	r.notice(sqlerr.SuccessfulCompletion, `version "%s" of extension "%s" is already installed`, e.Version, e.Name)
+}
+
+func (r *resolver) requireCreateDB() {
+	if me := catalog.Get[*catalog.Role](r.Catalog, r.User); !me.Superuser && !me.CreateDB {
+		fail(sqlerr.InsufficientPrivilege, "permission denied to create database")
+	}
+}
+
+func (r *resolver) database(name string, missingOK bool) *catalog.Database {
+	db, _ := r.named(ast.ObjectType_OBJECT_DATABASE, name, missingOK, "").(*catalog.Database)
+	if db != nil {
+		r.requireOwner(db)
+	}
+	return db
+}
+
+func (r *resolver) createDatabase(n *ast.CreatedbStmt) {
+	r.requireCreateDB()
+	r.mayName(ast.ObjectType_OBJECT_DATABASE, n.Dbname, false)
+	options, owner := byName(n.Options), r.User
+	if d := options["owner"]; d.GetArg() != nil {
+		role := r.roleNamed(word(d.Arg))
+		r.requireMember(role)
+		owner = role.OID
+	}
+	delete(options, "owner")
+	objects := catalog.NewDatabase(r.env.NewOID(), r.env.NewOID(), n.Dbname, owner)
+	configure(objects[0].(*catalog.Database), options)
+	for _, o := range objects {
+		r.put(o)
+	}
+}
+
+func (r *resolver) alterDatabase(n *ast.AlterDatabaseStmt) {
+	edit(r, r.database(n.Dbname, false), func(db *catalog.Database) { configure(db, byName(n.Options)) })
+}
+
+// given lists, for each fixed property of a database, the ways to ask for what every database has.
+var given = map[string][]string{
+	"template": {"template0", "template1"}, "encoding": {"utf8", "utf-8", "unicode", "6"},
+	"locale": byteLocales, "lc_collate": byteLocales, "lc_ctype": byteLocales, "locale_provider": {"libc"},
+	"tablespace": {"pg_default"}, "strategy": {"wal_log", "file_copy"},
+	"allow_connections": {"true", "on"}, "is_template": {"false", "off"},
+}
+
+var byteLocales = []string{"c", "posix", "c.utf8", "c.utf-8"}
+
+func configure(db *catalog.Database, options map[string]*ast.DefElem) {
+	for name, d := range options {
+		switch {
+		case d.Arg == nil:
+		case name == "connection_limit":
+			db.ConnectionLimit = connectionLimit(d)
+		default:
+			unsupported(!slices.Contains(given[name], strings.ToLower(word(d.Arg))), "database option %s = %s", name, word(d.Arg))
+		}
+	}
+}
+
+func connectionLimit(d *ast.DefElem) int {
+	if integer(d) < -1 {
+		fail(sqlerr.InvalidParameterValue, "invalid connection limit: %d", integer(d))
+	}
+	return int(integer(d))
+}
+
+func (r *resolver) setForDatabase(n *ast.AlterDatabaseSetStmt) {
+	edit(r, r.database(n.Dbname, false), func(db *catalog.Database) { db.Settings = r.set(db.Settings, n.Setstmt) })
+}
+
+// set applies a SET or a RESET to stored settings.
+func (r *resolver) set(settings catalog.Options, n *ast.VariableSetStmt) catalog.Options {
+	name := strings.ToLower(n.Name)
+	unsupported(name == "role" || name == "session_authorization", "a stored setting of %s", name)
+	switch n.Kind {
+	case ast.VariableSetKind_VAR_RESET_ALL:
+		return nil
+	case ast.VariableSetKind_VAR_RESET, ast.VariableSetKind_VAR_SET_DEFAULT:
+		return settings.Without(name)
+	}
+	unsupported(n.Kind != ast.VariableSetKind_VAR_SET_VALUE, "this form of SET %s", name)
+	var args []string
+	for _, arg := range n.Args {
+		args = append(args, word(arg))
+	}
+	return append(settings.Without(name), catalog.Option{Name: name, Value: must(r.env.CheckSetting(name, args))})
+}
+
+func (r *resolver) dropDatabase(n *ast.DropdbStmt) {
+	db := r.database(n.Dbname, n.MissingOk)
+	if db == nil {
+		return
+	}
+	if db.OID == r.DB {
+		fail(sqlerr.ObjectInUse, "cannot drop the currently open database")
+	}
+	r.do(Vacate{db, byName(n.Options)["force"] != nil})
+	var schemas []catalog.OID
+	for s := range r.Children(catalog.Schemas, db.OID) {
+		if !catalog.IsSystem(s) {
+			schemas = append(schemas, s.Head().OID)
+		}
+	}
+	for e := range r.Children(catalog.Extensions, db.OID) {
+		r.remove(e)
+	}
+	Discard(schemas...).resolve(r)
+	// With the database locked and vacant nobody holds its objects, and waiting for them would keep Vacate from running.
+	r.Locks = nil
+	r.remove(db)
+}

@@ -1,0 +1,224 @@
+package define
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant"
+	"github.com/sqlc-dev/oliphant/ast"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"vorodb/internal/catalog"
+	"vorodb/internal/types"
+	"vorodb/planner/bind"
+	"vorodb/planner/parse"
+	"vorodb/planner/plan"
+)
+
+// The catalog keeps expressions and queries as SQL text that means the same in every session and after any rename:
+// an expression names its columns without a table, and freeze replaces the literals whose meaning could drift.
+
+// expression binds an expression over a table, or over none. It returns the text to store and the columns read.
+func (r *resolver) expression(node *ast.Node, clause bind.Clause, t *catalog.Table, into *catalog.Column) (string, *plan.Expr, []int) {
+	var row bind.Row
+	if t != nil {
+		row = r.NewRow(t)
+	}
+	e := must(r.Expr(node, clause, row, into))
+	node = proto.CloneOf(node)
+	r.freeze(node, []*plan.Expr{e})
+	eachColumnRef(node, func(ref *ast.ColumnRef) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
+	return expressionText(node), e, row.Reads(e)
+}
+
+// freeze replaces each literal that was read as a relation by its oid, and each that was read as a time by that time.
+func (r *resolver) freeze(tree *ast.Node, bound []*plan.Expr) {
+	var drifting []*plan.Expr
+	plain := map[string]bool{}
+	for _, e := range bound {
+		e.Contains(func(e *plan.Expr) bool {
+			switch {
+			case e.Op != plan.OpConst || e.Value.IsNull():
+			case e.Type.Is(types.RegClass) || e.Type.Category() == types.CategoryDateTime:
+				drifting = append(drifting, e)
+			case e.Type.Category() == types.CategoryString:
+				plain[e.Value.Text()] = true
+			}
+			return false
+		})
+	}
+	walk(tree, func(n *ast.Node) {
+		literal := n.GetAConst().GetSval()
+		if literal == nil || plain[literal.Sval] {
+			return
+		}
+		for _, e := range drifting {
+			if v, err := e.Type.Parse(r.Session, literal.Sval); err != nil || !v.Identical(e.Value) {
+				continue
+			}
+			if e.Type.Is(types.RegClass) {
+				n.Node = parseExpression(relationLiteral(catalog.OID(e.Value.Int()))).Node
+			} else {
+				literal.Sval = e.Type.Format(nil, e.Value)
+			}
+			return
+		}
+	})
+}
+
+func relationLiteral(oid catalog.OID) string { return "'" + strconv.Itoa(int(oid)) + "'::regclass" }
+
+var relationLiterals = regexp.MustCompile(`'(\d+)'::regclass`)
+
+// relationsIn lists the relations whose oids freeze wrote into a text.
+func relationsIn(text string) (uses []catalog.Use) {
+	for _, match := range relationLiterals.FindAllStringSubmatch(text, -1) {
+		oid, _ := strconv.ParseUint(match[1], 10, 32)
+		uses = append(uses, catalog.Use{OID: catalog.OID(oid), Column: catalog.Whole})
+	}
+	return uses
+}
+
+// renameIn returns a stored expression, which may be "", with a column renamed.
+func renameIn(text, from, to string) string {
+	if text == "" {
+		return ""
+	}
+	node := parseExpression(text)
+	eachColumnRef(node, func(ref *ast.ColumnRef) {
+		if name := ref.Fields[0].GetString_(); name.GetSval() == from {
+			name.Sval = to
+		}
+	})
+	return expressionText(node)
+}
+
+func eachColumnRef(tree *ast.Node, visit func(*ast.ColumnRef)) {
+	walk(tree, func(n *ast.Node) {
+		if ref := n.GetColumnRef(); ref != nil {
+			visit(ref)
+		}
+	})
+}
+
+// walk visits every node of a tree, each after those below it. The parser has bounded the depth.
+func walk(tree proto.Message, visit func(*ast.Node)) {
+	tree.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		switch {
+		case field.Message() == nil:
+		case field.IsList():
+			for i := range v.List().Len() {
+				walk(v.List().Get(i).Message().Interface(), visit)
+			}
+		default:
+			walk(v.Message().Interface(), visit)
+		}
+		return true
+	})
+	if n, ok := tree.(*ast.Node); ok {
+		visit(n)
+	}
+}
+
+// parseStored parses stored text into a tree of its own, with every literal in place.
+func parseStored(text string) *ast.Node {
+	s := must(parse.One(text))
+	walk(s.Node, func(n *ast.Node) {
+		if c := n.GetAConst(); c.GetSval() != nil {
+			c.GetSval().Sval = s.Literal(c)
+			c.Location = -1
+		}
+	})
+	return s.Node
+}
+
+func parseExpression(text string) *ast.Node {
+	return parseStored("SELECT " + text).GetSelectStmt().TargetList[0].GetResTarget().Val
+}
+
+func statementText(node *ast.Node) string {
+	return must(oliphant.Deparse(&ast.ParseResult{Stmts: []*ast.RawStmt{{Stmt: node}}}))
+}
+
+func expressionText(node *ast.Node) string {
+	query := &ast.SelectStmt{Op: ast.SetOperation_SETOP_NONE, TargetList: []*ast.Node{oliphant.MakeResTargetNodeWithVal(node, -1)}}
+	return strings.TrimPrefix(statementText(selectNode(query)), "SELECT ")
+}
+
+func selectNode(query *ast.SelectStmt) *ast.Node {
+	return &ast.Node{Node: &ast.Node_SelectStmt{SelectStmt: query}}
+}
+
+// PrintExpression prints a stored expression over table t, which may be nil, as pg_get_expr does.
+// into is the column whose default or generation expression it is, or nil.
+func PrintExpression(env bind.Env, text string, t *catalog.Table, into *catalog.Column, pretty bool) (string, error) {
+	b := bind.New(env, nil)
+	var row bind.Row
+	if t != nil {
+		row = b.NewRow(t)
+	}
+	e, err := b.Stored(text, row, nil)
+	if err == nil && into != nil && e.Op == plan.OpConst {
+		// Only the column gives a literal its type. The cast that fits a value to the column is not shown.
+		e, err = b.Stored(text, row, &catalog.Column{Name: into.Name, Type: into.Type.Base()})
+		if literal := parseExpression(text).GetAConst(); err == nil && literal.GetSval() == nil {
+			e, err = b.Stored(text, row, nil)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	name := func(col plan.Col) string { return types.QuoteIdent(b.Columns.Get(col).Name) }
+	return plan.Printer{Env: env.Session, Column: name, Pretty: pretty}.Expr(e), nil
+}
+
+// PrintView prints a view's query. A relation or a column that was renamed since gets its old name as an alias.
+func PrintView(scope catalog.Scope, view *catalog.Table) (text string, err error) {
+	defer rescue(&err)
+	tree := parseStored(view.Query)
+	walk(tree, func(n *ast.Node) {
+		written := n.GetRangeVar()
+		i := slices.IndexFunc(view.Pins, func(p catalog.Pin) bool {
+			return p.Schema == written.GetSchemaname() && p.Name == written.GetRelname()
+		})
+		if i >= 0 {
+			respell(scope, written, view.Pins[i])
+		}
+	})
+	text = relationLiterals.ReplaceAllStringFunc(statementText(tree), func(literal string) string {
+		if o := scope.Object(relationsIn(literal)[0].OID); o != nil {
+			return types.QuoteLiteral(scope.Shortest(o)) + "::regclass"
+		}
+		return literal
+	})
+	return " " + text + ";", nil
+}
+
+func respell(scope catalog.Scope, written *ast.RangeVar, pin catalog.Pin) {
+	t := scope.Table(pin.Relation)
+	if t == nil {
+		return
+	}
+	written.Relname = t.Name
+	if written.Schemaname != "" || !scope.Visible(t) {
+		written.Schemaname = scope.NameOf(t.Parent)
+	}
+	var names []*ast.Node
+	renamed := 0
+	for i, c := range t.Live() {
+		if i < len(pin.Columns) {
+			if names = append(names, oliphant.MakeStrNode(pin.Columns[i])); c.Name != pin.Columns[i] {
+				renamed = len(names)
+			}
+		}
+	}
+	if written.Alias == nil && (renamed > 0 || t.Name != pin.Name) {
+		written.Alias = &ast.Alias{Aliasname: pin.Name}
+	}
+	if given := len(written.Alias.GetColnames()); given < renamed {
+		written.Alias.Colnames = append(written.Alias.Colnames, names[given:renamed]...)
+	}
+}
