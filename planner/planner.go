@@ -13,6 +13,7 @@ import (
 	"vorodb/internal/types"
 	"vorodb/planner/bind"
 	"vorodb/planner/command"
+	"vorodb/planner/define"
 	"vorodb/planner/optimize"
 	"vorodb/planner/parse"
 	"vorodb/planner/plan"
@@ -67,15 +68,22 @@ func route(b *bind.Binder, node *ast.Node) (*plan.Statement, error) {
 		}
 		return planned, b.Optimize(planned)
 	}
-	utility, err := command.Bind(b, node)
+	utility, err := bindUtility(b, node)
 	if err != nil {
 		return nil, err
 	}
-	if utility == nil {
-		return nil, sqlerr.Unsupported("%s", parse.Kind(node))
-	}
 	params, err := b.Params()
 	return &plan.Statement{Utility: utility, Params: params, Columns: b.Columns}, err
+}
+
+func bindUtility(b *bind.Binder, node *ast.Node) (any, error) {
+	if utility, err := command.Bind(b, node); utility != nil || err != nil {
+		return utility, err
+	}
+	if definition, err := define.Parse(b, node); definition != nil || err != nil {
+		return definition, err
+	}
+	return nil, sqlerr.Unsupported("%s", parse.Kind(node))
 }
 
 // isQuery reports whether a statement is a query or a data change. SELECT INTO is a definition.

@@ -90,7 +90,7 @@ func (env Env) evaluate(columns *plan.Columns, e *plan.Expr) (types.Value, error
 	if c.Err() != nil {
 		return types.Null, c.Err()
 	}
-	return value()
+	return value.Eval()
 }
 
 func checkSetting(name string, args []string) (string, error) {
@@ -222,7 +222,7 @@ func (r *runner) rewrite(ctx context.Context, s define.Rewrite) error {
 		for position, col := range s.Old {
 			*c.Slot(col) = row[position]
 		}
-		row[s.Column], err = value()
+		row[s.Column], err = value.Eval()
 		return row, err
 	})
 }

@@ -243,9 +243,9 @@ func nonEmpty(text string) any { return when(text != "", text) }
 func char[T ~byte](c T) types.Value { return types.Int(int64(c)) }
 
 // EstimateRows guesses how many rows a system relation has.
-func EstimateRows(c *catalog.Catalog, t *catalog.Table) float64 {
+func EstimateRows(c *catalog.Catalog, t *catalog.Table) int {
 	if !slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.Keyed }) {
 		return 10
 	}
-	return 200 + float64(c.Len())
+	return 200 + c.Len()
 }
