@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,7 +26,21 @@ const maxLineBytes = 16 << 20
 
 // textOf reads a file from its start, in the encoding that its byte order mark names, or else as it is.
 func textOf(file *os.File) io.Reader {
-	return transform.NewReader(io.NewSectionReader(file, 0, math.MaxInt64), unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	decoder := unicode.BOMOverride(encoding.Nop.NewDecoder())
+	text := bufio.NewReaderSize(transform.NewReader(io.NewSectionReader(file, 0, math.MaxInt64), decoder), 1<<20)
+	if start, _ := text.Peek(text.Size()); !bytes.ContainsRune(start, '\n') {
+		return macLines{text}
+	}
+	return text
+}
+
+// macLines ends lines with a line feed where a Mac's spreadsheet put a lone carriage return.
+type macLines struct{ io.Reader }
+
+func (r macLines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // cell is a value in a text format, with the narrowest type that holds it. A NULL has no cell.
@@ -50,7 +66,7 @@ func (c census) total() (n int) {
 // whole numbers, the others are taken for faults, and are refused when they are read.
 func (c census) column(name string) column {
 	all, numbers := c.total(), c[bigint]+c[double]
-	result := column{name: name, typ: text, numbers: numbers > 0 && 2*numbers >= all, fractions: c[double] > 0}
+	result := column{name: name, typ: text, numbers: float64(numbers) / float64(max(all, 1)), fractions: c[double] > 0}
 	switch {
 	case all == 0:
 	case 2*c[vector] >= all:
@@ -77,6 +93,11 @@ func textSource(read records, names *[]string, layout Layout) (*source, error) {
 		for _, c := range cells {
 			if counts[c.column] == nil {
 				counts[c.column] = census{}
+			}
+			if (*names)[c.column] == "id" {
+				if _, whole := c.whole(); whole {
+					c.typ = bigint
+				}
 			}
 			counts[c.column][c.typ]++
 		}
@@ -114,15 +135,28 @@ func textSource(read records, names *[]string, layout Layout) (*source, error) {
 	return s, err
 }
 
+// whole returns the cell's integer, which may be written like 7.0.
+func (c cell) whole() (int64, bool) {
+	if c.typ != bigint && c.typ != double {
+		return 0, false
+	}
+	digits := strings.TrimSpace(c.text)
+	if mark := strings.IndexAny(digits, ".,"); mark >= 0 && strings.Trim(digits[mark+1:], "0") == "" {
+		digits = digits[:mark]
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
+	return n, err == nil
+}
+
 // value converts the cell to its column's type.
 func (c cell) value(typ string) (any, error) {
 	trimmed := strings.TrimSpace(c.text)
 	switch typ {
 	case bigint:
-		if c.typ != bigint {
-			return nil, fmt.Errorf("%.40q is not a whole number", c.text)
+		if n, whole := c.whole(); whole {
+			return n, nil
 		}
-		return strconv.ParseInt(trimmed, 10, 64)
+		return nil, fmt.Errorf("%.40q is not a whole number", c.text)
 	case double:
 		if c.typ != bigint && c.typ != double {
 			return nil, fmt.Errorf("%.40q is not a number", c.text)
@@ -151,6 +185,8 @@ func typeOf(value string) string {
 		return vector
 	case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
 		return boolean
+	case value == "NaN" || value == "+Inf" || value == "-Inf":
+		return double
 	case strings.Trim(value, "0123456789+-.eE") != "" || paddedDigits.MatchString(value):
 		return text
 	case !strings.ContainsAny(value, ".eE"):
@@ -188,4 +224,13 @@ func parseVector(list string) (client.Vector, error) {
 		v = append(v, float32(x))
 	}
 	return v, nil
+}
+
+// formatFloat prints a float32 or a float64 so that it reads back as the same number, and not as an integer.
+func formatFloat(x any) string {
+	printed := fmt.Sprint(x)
+	if typeOf(printed) == bigint {
+		return printed + ".0"
+	}
+	return printed
 }

@@ -54,7 +54,7 @@ func readCSV(file *os.File, layout Layout) (*source, error) {
 	}
 	return s, marks.check(func(column int) bool {
 		i := find(s.columns, f.names[column])
-		return f.names[column] == "" || i >= 0 && s.columns[i].numbers
+		return f.names[column] == "" || i >= 0 && s.columns[i].mostlyNumbers()
 	})
 }
 
@@ -199,7 +199,7 @@ func (f *csvFile) read(marks decimalMarks, yield func([]cell) error) error {
 		}
 		// Separators at the end of a line come and go.
 		if len(r.fields) > f.first.width || r.width < len(f.first.fields) {
-			return fmt.Errorf("there are %d cells, but line %d has %d", r.width, f.first.line, f.first.width)
+			return fmt.Errorf("the number of cells is %d, but on line %d it is %d", r.width, f.first.line, f.first.width)
 		}
 		cells = cells[:0]
 		for i, field := range r.fields {
@@ -294,6 +294,8 @@ func (s *csvSink) write(row []any) error {
 			if s.fields[i] = value; formula.MatchString(value) && typeOf(value) == text {
 				s.fields[i] = "'" + value
 			}
+		case float32, float64:
+			s.fields[i] = formatFloat(value)
 		default:
 			s.fields[i] = fmt.Sprint(value)
 		}

@@ -29,10 +29,12 @@ const (
 
 type column struct {
 	name, typ string
-	dim       int  // of a vector, once a row has shown it
-	numbers   bool // most of its values are numbers
-	fractions bool // and not all of those are whole
+	dim       int     // of a vector, once a row has shown it
+	numbers   float64 // the share of its values that are numbers
+	fractions bool    // not all of those are whole
 }
+
+func (c column) mostlyNumbers() bool { return c.numbers >= 0.5 }
 
 func isVector(c column) bool { return c.typ == vector }
 

@@ -122,10 +122,15 @@ func writeJSONLines(file *os.File, columns []column) (sink, error) {
 func (s *jsonSink) write(row []any) error {
 	line := append(s.out.AvailableBuffer(), '{')
 	for i, value := range row {
-		encoded, err := json.Marshal(value)
-		if _, ok := errors.AsType[*json.UnsupportedValueError](err); ok {
-			encoded, err = json.Marshal(fmt.Sprint(value)) // NaN and the infinities
+		switch value.(type) {
+		case float32, float64:
+			// NaN and the infinities, which JSON lacks, stay strings.
+			number := formatFloat(value)
+			if value = number; json.Valid([]byte(number)) {
+				value = json.Number(number)
+			}
 		}
+		encoded, err := json.Marshal(value)
 		if err != nil {
 			return err
 		}

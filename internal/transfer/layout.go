@@ -102,8 +102,11 @@ func (s *source) check(row []any) error {
 		c := &s.columns[i]
 		switch value := value.(type) {
 		case string:
-			if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+			if !utf8.ValidString(value) {
 				return fmt.Errorf("column %s: %w", c.name, errNotUTF8)
+			}
+			if strings.ContainsRune(value, 0) {
+				return fmt.Errorf("column %s: a table's text cannot hold a zero byte", c.name)
 			}
 		case client.Vector:
 			if c.dim == 0 {
@@ -166,7 +169,7 @@ func (l Layout) dimensions(columns []column) ([]int, error) {
 	var numbers, fractions, largest []int
 	families := map[string][]int{}
 	for i, c := range columns {
-		if !c.numbers || c.name == "id" {
+		if !c.mostlyNumbers() || c.name == "id" {
 			continue
 		}
 		if numbers = append(numbers, i); c.fractions {
@@ -180,11 +183,9 @@ func (l Layout) dimensions(columns []column) ([]int, error) {
 	}
 	switch {
 	case len(largest) > 1 && 2*len(largest) >= len(fractions):
-		// A member that is not mostly numbers is still a dimension, with bad cells.
-		name, _ := family(columns[largest[0]].name)
-		return membersOf(name, columns, largest), nil
+		return wholeFamily(columns, largest), nil
 	case len(fractions) > 1:
-		return slices.DeleteFunc(numbers, func(i int) bool { return i < fractions[0] || i > slices.Max(fractions) }), nil
+		return slices.DeleteFunc(numbers, func(i int) bool { return i < fractions[0] || i > fractions[len(fractions)-1] }), nil
 	case len(numbers) > 1:
 		return numbers, nil
 	}
@@ -200,10 +201,13 @@ func family(name string) (string, bool) {
 	return stem, stem != name
 }
 
-// membersOf returns the family's columns from the first of the given ones to the last.
-func membersOf(name string, columns []column, given []int) (members []int) {
-	for i := given[0]; i <= slices.Max(given); i++ {
-		if own, ok := family(columns[i].name); ok && own == name {
+// wholeFamily adds to some columns their siblings that stand among them or hold any number:
+// those are dimensions too, with bad cells.
+func wholeFamily(columns []column, some []int) (members []int) {
+	name, _ := family(columns[some[0]].name)
+	for i, c := range columns {
+		among := some[0] <= i && i <= some[len(some)-1]
+		if own, ok := family(c.name); ok && own == name && (among || c.numbers > 0) {
 			members = append(members, i)
 		}
 	}

@@ -46,8 +46,11 @@ func readParquet(file *os.File, layout Layout) (s *source, err error) {
 		if typ == "" {
 			return nil, fmt.Errorf("column %s has a type that cannot be imported; leave it out with --skip", name)
 		}
-		fractions := typ == single || typ == double
-		columns, s.columns = append(columns, c), append(s.columns, column{name: name, typ: typ, numbers: fractions || typ == bigint, fractions: fractions})
+		described := column{name: name, typ: typ, fractions: typ == single || typ == double}
+		if described.fractions || typ == bigint {
+			described.numbers = 1
+		}
+		columns, s.columns = append(columns, c), append(s.columns, described)
 	}
 	s.each = func(yield func([]any) error) error { return eachParquetRow(s, columns, yield) }
 	return s, nil
