@@ -72,12 +72,7 @@ func (b *Binder) aggregateValue(f *ast.FuncCall, match builtin.Match, args []*pl
 		i, owner.aggregates = len(owner.aggregates), append(owner.aggregates, call)
 		checkLength(len(owner.aggregates), "lists of aggregates")
 	}
-	value := b.Columns.Ref(owner.aggregates[i].Col)
-	if owner != b.scope {
-		// The Col is new, but it is not the current query's own.
-		return operation(plan.OpRelabel, value.Type, value)
-	}
-	return value
+	return b.late(b.Columns.Ref(owner.aggregates[i].Col), owner)
 }
 
 // groupedColumn returns a column of the input of a query's aggregates that holds e.

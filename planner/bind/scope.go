@@ -263,7 +263,7 @@ func (b *Binder) columnRef(ref *ast.ColumnRef) (*plan.Expr, *column) {
 		if e := b.systemColumn(rel, s, name, ref.Location); e != nil {
 			return e, nil
 		}
-		panic(errorAt(ref.Location, sqlerr.UndefinedColumn, "column %s.%s does not exist", rel.name, name))
+		panic(b.suggest(errorAt(ref.Location, sqlerr.UndefinedColumn, "column %s.%s does not exist", rel.name, name), rel.name, name))
 	}
 	for s := b.scope; s != nil; s = s.parent {
 		if c := s.find(name, ref.Location); c != nil {
@@ -278,7 +278,7 @@ func (b *Binder) columnRef(ref *ast.ColumnRef) (*plan.Expr, *column) {
 	if rel, s := b.findRelation(catalog.Name{Name: name}, ref.Location); rel != nil {
 		return b.wholeRow(rel, s, ref.Location), nil
 	}
-	panic(errorAt(ref.Location, sqlerr.UndefinedColumn, `column "%s" does not exist`, name))
+	panic(b.suggest(errorAt(ref.Location, sqlerr.UndefinedColumn, `column "%s" does not exist`, name), "", name))
 }
 
 // unqualified returns the relations whose columns need no qualifier.
@@ -324,13 +324,22 @@ func (b *Binder) systemColumn(rel *relation, s *scope, name string, location int
 		return plan.Const(types.Oid, types.Int(int64(rel.table.OID)))
 	case "ctid":
 		if rel.scan != nil && rel.table.Kind == catalog.Stored {
-			return b.read(&column{name: name, col: b.rowID(rel.scan), rel: rel}, s, location)
+			return b.late(b.read(&column{name: name, col: b.rowID(rel.scan), rel: rel}, s, location), s)
 		}
 		fallthrough
 	case "xmin", "xmax", "cmin", "cmax":
 		panic(unsupported(location, `system column "%s"`, name))
 	}
 	return nil
+}
+
+// late returns the value of a column that level s has only just got. If s is an outer level,
+// the column must not pass for one of the current query's own.
+func (b *Binder) late(value *plan.Expr, s *scope) *plan.Expr {
+	if s == b.scope {
+		return value
+	}
+	return operation(plan.OpRelabel, value.Type, value)
 }
 
 func (b *Binder) rowID(scan *plan.Scan) plan.Col {

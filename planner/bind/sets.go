@@ -107,7 +107,7 @@ func (s *scope) joinSets(input plan.Node, exprs []*plan.Expr) plan.Node {
 	}
 	for _, calls := range levels {
 		if calls != nil {
-			input = &plan.Join{Left: input, Right: &plan.FunctionScan{Alias: calls[0].Call.Func.Name, Calls: calls}}
+			input = &plan.Join{Left: input, Right: &plan.FunctionScan{Calls: calls}}
 		}
 	}
 	return input
