@@ -16,7 +16,7 @@ import (
 	"vorodb/internal/sqlerr"
 )
 
-// Conn is a client's connection. Only ID, RemoteAddr and Terminate may be called outside its goroutine.
+// Conn is a client's connection. Only ID, the addresses and Terminate may be called outside its goroutine.
 type Conn struct {
 	server    *Server
 	socket    net.Conn
@@ -57,6 +57,9 @@ func (c *Conn) ID() uint32 { return c.id }
 
 // RemoteAddr returns the client's address.
 func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
+
+// LocalAddr returns the address that the client reached.
+func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
 
 // Encrypted reports whether the connection uses TLS.
 func (c *Conn) Encrypted() bool { return c.stream != c.socket }
@@ -99,8 +102,10 @@ func (c *Conn) setReadDeadline(deadline time.Time) {
 }
 
 func (c *Conn) serve() {
-	defer c.server.remove(c)
-	defer func() { c.stream.Close() }()
+	defer func() {
+		c.server.remove(c)
+		c.stream.Close()
+	}()
 	reason := c.end(c.guard(c.converse))
 	if c.session != nil { // before the last message, which a stalled client may not take
 		_ = c.guard(func() error { c.session.Close(); return nil })
@@ -130,6 +135,10 @@ func (c *Conn) converse() error {
 	if err := c.start(); err != nil {
 		return err
 	}
+	return c.loop()
+}
+
+func (c *Conn) loop() error {
 	for c.Err() == nil {
 		kind, err := c.awaitMessage()
 		if err != nil {
@@ -155,6 +164,7 @@ func (c *Conn) handle(kind byte) {
 		_ = c.flush() // a client that waits after Flush needs the error, and Flush is now skipped
 	}
 	if (kind == 'Q' || kind == 'S' || kind == 'F') && c.Err() == nil {
+		c.release()
 		c.skipping = false
 		c.ready()
 	}

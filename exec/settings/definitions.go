@@ -68,7 +68,7 @@ var definitions = append([]*definition{
 	timeout("idle_session_timeout", "a session may idle outside a transaction", func(v *Values) *time.Duration { return &v.IdleSessionTimeout }),
 
 	enum("transaction_isolation", "read committed", isolationLevels...).only(isolationLevels[1:]...).is(perTransaction|noResetAll).
-		does("Isolation level of this transaction.", func(v *Values, s string) { v.Transaction.RepeatableRead = s == "repeatable read" }),
+		does("Isolation level of this transaction.", func(v *Values, s string) { v.Transaction.Isolation = s }),
 	boolean("transaction_read_only", "off").is(perTransaction|noResetAll).
 		does("Whether this transaction is read-only.", func(v *Values, s string) { v.Transaction.ReadOnly = s == "on" }),
 	boolean("transaction_deferrable", "off").is(perTransaction | noResetAll),

@@ -36,8 +36,8 @@ type Planner struct {
 
 // Mode is a transaction's characteristics.
 type Mode struct {
-	RepeatableRead bool
-	ReadOnly       bool
+	Isolation string // as SHOW prints it
+	ReadOnly  bool
 }
 
 // Values is every setting's value at one moment. It must not be changed.
@@ -83,13 +83,13 @@ func New() State { return State{defaults, defaults, defaults} }
 
 // Start returns the settings of a session that begins with the given names and values, which RESET goes back to.
 // The server's own are not checked, so they may name settings that clients cannot change.
-func Start(server map[string]string, client iter.Seq2[string, string]) (State, error) {
+func Start(server map[string]string, client [][2]string) (State, error) {
 	v := defaults.clone()
 	for name, text := range server {
 		v.store(lookup(name), text)
 	}
-	for name, text := range client {
-		def, text, err := check(name, text)
+	for _, setting := range client {
+		def, text, err := check(setting[0], setting[1])
 		if err != nil {
 			return State{}, err
 		}
@@ -113,6 +113,9 @@ func (s *State) Set(name, text string, scope Scope) error {
 	s.assign(def, text, scope)
 	return nil
 }
+
+// Record changes a setting that clients cannot.
+func (s *State) Record(name, text string, scope Scope) { s.assign(lookup(name), text, scope) }
 
 // Reset gives a setting the value that the session began with.
 func (s *State) Reset(name string, scope Scope) error {

@@ -19,9 +19,10 @@ type Set struct {
 
 // Assignment gives a setting a value.
 type Assignment struct {
-	Name    string
-	Args    []string // none for its default
-	Current bool     // FROM CURRENT
+	Name     string
+	Args     []string // none for its default
+	Current  bool     // FROM CURRENT
+	Verbatim bool     // the one argument is the whole value, as set_config gives it
 }
 
 // ResetAll is RESET ALL.
