@@ -1,0 +1,326 @@
+package exec
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+
+	"vorodb/exec/run"
+	"vorodb/exec/settings"
+	"vorodb/internal/catalog"
+	"vorodb/internal/engine"
+	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
+	"vorodb/planner"
+	"vorodb/planner/command"
+	"vorodb/planner/plan"
+	"vorodb/wire"
+)
+
+// statement is a parsed statement, with the plan and the compiled operators of its last use.
+type statement struct {
+	query    string             // the text that it came in, to which errors' positions refer
+	source   *planner.Statement // nil for an empty query
+	params   []types.Type
+	prepared time.Time // zero for a statement of a simple query, which runs once and has no parameters
+	fromSQL  bool
+	uses     int64
+
+	plan     *plan.Statement
+	basis    basis
+	planning time.Duration // how long the plan took to make
+	program  *run.Program  // compiled from plan; nil while a portal has it
+}
+
+// basis is what a plan was made from.
+type basis struct {
+	catalog  *catalog.Catalog
+	user     catalog.OID
+	settings *settings.Values
+	sizes    []int // the size class of each of the plan's tables
+}
+
+// footprint estimates a prepared statement's memory: its tree, plan and operators.
+func (st *statement) footprint() int64 { return 4096 + 4*int64(len(st.query)) }
+
+// prepare plans a statement, which settles the types of its parameters and columns, and keeps it under a name.
+func (s *Session) prepare(name string, st *statement) error {
+	if s.statements[name] != nil {
+		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
+	}
+	if limit := s.server.config.QueryMemory; s.statementBytes+st.footprint() > limit {
+		return outOfMemory("A session's prepared statements may hold %d MB.", limit)
+	}
+	st.prepared = s.activity.queryStart
+	if st.source != nil {
+		if _, err := s.refresh(st); err != nil {
+			return err
+		}
+		st.params = st.plan.Params
+	}
+	for i, t := range st.params {
+		if t.OID == 0 {
+			st.params[i] = types.Text
+		}
+	}
+	s.statements[name] = st
+	s.statementBytes += st.footprint()
+	return nil
+}
+
+func (s *Session) statement(name string) (*statement, error) {
+	if st := s.statements[name]; st != nil {
+		return st, nil
+	}
+	if name == "" {
+		return nil, sqlerr.New(sqlerr.InvalidSQLStatementName, "unnamed prepared statement does not exist")
+	}
+	return nil, sqlerr.New(sqlerr.InvalidSQLStatementName, `prepared statement "%s" does not exist`, name)
+}
+
+// CloseStatement forgets a prepared statement. Its portals go on.
+func (s *Session) CloseStatement(name string) {
+	if st := s.statements[name]; st != nil {
+		delete(s.statements, name)
+		s.statementBytes -= st.footprint()
+	}
+}
+
+// refresh gives a statement a plan that holds, locks its tables, and returns the snapshot to run it on.
+// A lock may be granted after a change to the table, so the plan is checked again once all are held.
+func (s *Session) refresh(st *statement) (*engine.Snapshot, error) {
+	if err := s.checkNotFailed(st); err != nil {
+		return nil, err
+	}
+	s.begin()
+	if !command.NeedsSnapshot(st.source) {
+		if st.plan != nil && s.sameBasis(st, s.catalog()) {
+			return nil, nil
+		}
+		return nil, s.replan(st, nil)
+	}
+	// The plan of a utility may hold others, which nothing checks, so it is never reused.
+	stale := st.plan == nil || st.plan.Utility != nil || !s.sameBasis(st, s.catalog())
+	if stale {
+		s.takeSnapshot()
+	}
+	for {
+		if stale {
+			if err := s.replan(st, s.snapshot); err != nil {
+				return nil, err
+			}
+		}
+		if err := s.lockTables(st.plan); err != nil {
+			return nil, err
+		}
+		snapshot := s.takeSnapshot()
+		if stale = snapshot.Catalog() != st.basis.catalog || !stale && resized(st, snapshot); !stale {
+			return snapshot, nil
+		}
+		if err := s.Interrupted(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Session) sameBasis(st *statement, c *catalog.Catalog) bool {
+	then, now := st.basis.settings, s.settings.Values
+	return st.basis.catalog == c && st.basis.user == s.user() &&
+		(then == now || then.Planner == now.Planner && slices.Equal(then.SearchPath, now.SearchPath))
+}
+
+func resized(st *statement, snapshot *engine.Snapshot) bool {
+	for i, size := range st.basis.sizes {
+		if size != sizeClass(st.plan.Tables[i].Table, snapshot) {
+			return true
+		}
+	}
+	return false
+}
+
+// sizeClass changes when a table doubles or halves, which is when another plan may have become the best.
+func sizeClass(table *catalog.Table, snapshot *engine.Snapshot) int {
+	if table.Kind != catalog.Stored {
+		return 0
+	}
+	view, err := snapshot.Table(table.OID)
+	if err != nil {
+		return -1
+	}
+	return bits.Len(uint(view.Rows()))
+}
+
+func (s *Session) replan(st *statement, snapshot *engine.Snapshot) error {
+	began, env := time.Now(), s.planEnv(snapshot)
+	env.Params, env.Declared = !st.prepared.IsZero(), st.params
+	planned, err := planner.Plan(st.source, env)
+	if err != nil {
+		return err
+	}
+	if st.plan != nil && !sameResults(st.plan.Results, planned.Results) {
+		return errResultChanged()
+	}
+	st.plan, st.program, st.planning = planned, nil, time.Since(began)
+	st.basis = basis{catalog: env.Catalog, user: env.User, settings: s.settings.Values}
+	if env.Params {
+		for _, use := range planned.Tables {
+			st.basis.sizes = append(st.basis.sizes, sizeClass(use.Table, snapshot))
+		}
+	}
+	return nil
+}
+
+func sameResults(a, b []plan.Result) bool {
+	return slices.EqualFunc(a, b, func(a, b plan.Result) bool { return a.Name == b.Name && a.Type == b.Type })
+}
+
+func errResultChanged() error {
+	err := sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+	err.Routine = "RevalidateCachedQuery" // by which drivers know to prepare it again
+	return err
+}
+
+var lockModes = [...]engine.LockMode{plan.Reads: engine.AccessShare, plan.LocksRows: engine.RowShare, plan.Writes: engine.RowExclusive}
+
+func (s *Session) lockTables(p *plan.Statement) error {
+	for _, use := range innermost(p).Tables {
+		if catalog.IsSystem(use.Table) {
+			continue
+		}
+		if err := s.tx.LockTable(s.Context(), use.Table.OID, lockModes[use.Mode]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// innermost returns the query that a command holds, or else the statement itself.
+func innermost(p *plan.Statement) *plan.Statement {
+	switch c := p.Utility.(type) {
+	case *command.Explain:
+		return innermost(c.Statement)
+	case *command.Declare:
+		return c.Query
+	case *command.Copy:
+		return c.Statement
+	}
+	return p
+}
+
+// resultsOf returns the columns of a statement's rows, and whether it returns any.
+func (s *Session) resultsOf(p *plan.Statement) ([]plan.Result, bool) {
+	if p == nil {
+		return nil, false
+	}
+	switch c := p.Utility.(type) {
+	case nil:
+		return p.Results, p.ReturnsRows()
+	case *command.Show:
+		return s.showResults(c), true
+	case *command.Explain:
+		if c.JSON {
+			return []plan.Result{{Name: "QUERY PLAN", Type: types.JSON}}, true
+		}
+		return textResults("QUERY PLAN"), true
+	case *command.Execute:
+		if st := s.statements[c.Name]; st != nil && st.plan != nil && st.plan.Utility == nil {
+			return s.resultsOf(st.plan)
+		}
+	case *command.Fetch:
+		if cursor := s.portals[c.Name]; cursor != nil && !c.Move {
+			return cursor.results, cursor.returnsRows
+		}
+	}
+	return nil, false
+}
+
+func textResults(names ...string) []plan.Result {
+	results := make([]plan.Result, len(names))
+	for i, name := range names {
+		results[i] = plan.Result{Name: name, Type: types.Text}
+	}
+	return results
+}
+
+func fields(results []plan.Result, formats wire.Formats) []wire.Field {
+	fields := make([]wire.Field, len(results))
+	for i, r := range results {
+		fields[i] = wire.Field{
+			Name: types.String(r.Name).Bytes(), TableOID: uint32(r.Table), TableAttributeNumber: uint16(r.Attnum),
+			DataTypeOID: uint32(r.Type.OID), DataTypeSize: r.Type.Info().Len, TypeModifier: r.Type.Mod,
+		}
+		if formats.Binary(i) {
+			fields[i].Format = 1
+		}
+	}
+	return fields
+}
+
+func inParameter(err error, portal string, index int) error {
+	e := *sqlerr.From(err)
+	e.Where = fmt.Sprintf(`portal "%s" parameter $%d`, portal, index+1)
+	if portal == "" {
+		e.Where = fmt.Sprintf("unnamed portal parameter $%d", index+1)
+	}
+	return &e
+}
+
+// prepareSQL is PREPARE.
+func (s *Session) prepareSQL(c *command.Prepare) error {
+	return s.prepare(c.Name, &statement{query: s.activity.query, source: c.Statement, params: c.Types, fromSQL: true})
+}
+
+// deallocate is DEALLOCATE, of all named statements if name is empty.
+func (s *Session) deallocate(name string) error {
+	if name != "" {
+		_, err := s.statement(name)
+		s.CloseStatement(name)
+		return err
+	}
+	for name := range s.statements {
+		if name != "" {
+			s.CloseStatement(name)
+		}
+	}
+	return nil
+}
+
+// resolve turns a portal of EXECUTE into one of the statement that it names, with the arguments as its parameters.
+func (p *portal) resolve(c *command.Execute) error {
+	s := p.session
+	st, err := s.statement(c.Name)
+	switch {
+	case err != nil:
+		return err
+	case st.plan == nil || st.plan.Utility != nil:
+		return sqlerr.Unsupported("EXECUTE of a statement that is not a query or a data change")
+	case len(st.params) != c.Count && len(st.params) > 0:
+		return sqlerr.New(sqlerr.SyntaxError, `wrong number of parameters for prepared statement "%s"`, c.Name).
+			WithDetail("Expected %d parameters but got %d.", len(st.params), c.Count)
+	case len(st.params) > 0:
+		if p.params, err = p.evaluateArguments(c, st.params); err != nil {
+			return err
+		}
+	}
+	if p.snapshot, err = s.refresh(st); err != nil {
+		e := *sqlerr.From(err)
+		e.Position = 0 // it is in another text
+		return &e
+	}
+	p.owner, p.plan = st, st.plan
+	return nil
+}
+
+func (p *portal) evaluateArguments(c *command.Execute, want []types.Type) ([]types.Value, error) {
+	arguments, err := c.Arguments(want)
+	if err != nil {
+		return nil, err
+	}
+	defer p.stop()
+	if err := p.startQuery(arguments, nil); err != nil {
+		return nil, err
+	}
+	row, _, err := p.program.Next()
+	return slices.Clone(row), err
+}
