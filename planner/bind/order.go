@@ -83,7 +83,13 @@ func (b *Binder) keyTarget(sel *selection, node *ast.Node, clause Clause, need s
 	if i < 0 {
 		start := b.clock
 		t := b.target(node)
-		if i = slices.IndexFunc(sel.targets, func(u target) bool { return u.expr.Equal(t.expr) }); i >= 0 {
+		if t.expr.Contains(hasSubquery) {
+			b.shape(&t)
+			for i := range sel.targets {
+				b.shape(&sel.targets[i])
+			}
+		}
+		if i = slices.IndexFunc(sel.targets, func(u target) bool { return u.expr.Equal(t.expr) || t.shape != "" && u.shape == t.shape }); i >= 0 {
 			b.scope.forget(start)
 		} else {
 			i, sel.targets = len(sel.targets), append(sel.targets, t)
@@ -92,6 +98,13 @@ func (b *Binder) keyTarget(sel *selection, node *ast.Node, clause Clause, need s
 	}
 	sel.targets[i].expr = b.comparable(sel.targets[i].expr, need, node)
 	return i
+}
+
+// shape notes how a target with a subquery is written, for no two subqueries are equal once they are bound.
+func (b *Binder) shape(t *target) {
+	if t.shape == "" && t.node != nil && t.expr.Contains(hasSubquery) {
+		t.shape = b.Source.Shape(t.node)
+	}
 }
 
 // listedTarget finds the target that node gives by name or by position, or returns -1.

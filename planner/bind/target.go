@@ -16,6 +16,7 @@ type target struct {
 	column // its name and its origin
 	expr   *plan.Expr
 	node   *ast.Node // nil if a star made it
+	shape  string    // of node, if that has been needed
 	calls  calls     // within it; zero for a kind that it lacks
 }
 

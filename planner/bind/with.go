@@ -73,8 +73,13 @@ func (b *Binder) bindCTE(c *cte, owner *scope, recursive bool) {
 	scope, outer := b.scope, owner.binding
 	b.scope, owner.binding = owner, c
 	if c.state = inBody; recursive && stmt.GetOp() == ast.SetOperation_SETOP_UNION &&
-		stmt.SortClause == nil && stmt.LimitCount == nil && stmt.LimitOffset == nil && stmt.LockingClause == nil && stmt.WithClause == nil {
+		stmt.SortClause == nil && stmt.LimitCount == nil && stmt.LimitOffset == nil && stmt.LockingClause == nil {
+		s := b.enter(inFrom)
+		c.state = inFirstTerm
+		b.with(stmt.WithClause) // which both terms may scan
 		b.recursiveUnion(c, stmt)
+		owner.with = append(owner.with, s.with...)
+		b.leave()
 	} else {
 		_, q := b.statement(def.Ctequery)
 		c.define(q)
@@ -96,7 +101,6 @@ func (c *cte) define(q query) {
 
 // recursiveUnion binds a UNION whose second term may scan its own results. If it does, the first term fixes the types.
 func (b *Binder) recursiveUnion(c *cte, stmt *ast.SelectStmt) {
-	c.state = inFirstTerm
 	first := b.query(stmt.Larg)
 	c.define(first)
 	c.state = inStep
@@ -157,7 +161,7 @@ func (b *Binder) selfReference(c *cte, owner *scope, name *ast.RangeVar) {
 	case owner.binding != c:
 		panic(errorAt(c.def.Location, sqlerr.FeatureNotSupported, "mutual recursion between WITH items is not implemented"))
 	case c.state == inBody && c.def.Ctequery.GetSelectStmt().GetOp() == ast.SetOperation_SETOP_UNION:
-		panic(unsupported(c.def.Location, "WITH, ORDER BY, LIMIT, OFFSET or FOR UPDATE on the UNION of a recursive query"))
+		panic(unsupported(c.def.Location, "ORDER BY, LIMIT, OFFSET or FOR UPDATE on the UNION of a recursive query"))
 	case c.state == inBody:
 		panic(errorAt(c.def.Location, sqlerr.InvalidRecursion,
 			`recursive query "%s" does not have the form non-recursive-term UNION [ALL] recursive-term`, name.Relname))

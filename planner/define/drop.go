@@ -97,7 +97,9 @@ func (r *resolver) dependents(p part) (list []part) {
 	}
 	for d := range r.Dependents(oid) {
 		if t, ok := d.(*catalog.Table); ok && t.Kind == catalog.Stored {
-			columns(t, true, func(_ int, c *catalog.Column) bool { return slices.Contains(relationsIn(c.Default), catalog.Use{OID: oid, Column: p.column}) })
+			columns(t, true, func(_ int, c *catalog.Column) bool {
+				return slices.Contains(relationsIn(c.Default), catalog.Use{OID: oid, Column: p.column})
+			})
 		} else if p.column == catalog.Whole || usesColumn(d, oid, p.column) {
 			list = append(list, whole(d))
 		}

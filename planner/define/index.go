@@ -186,4 +186,3 @@ func checkShape(ix *catalog.Index) {
 		}
 	}
 }
-

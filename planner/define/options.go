@@ -81,12 +81,12 @@ var tuning = map[string]map[string]bounds{
 		"fillfactor": fillfactor, "parallel_workers": {0, 1024}, "toast_tuple_target": {128, 8160},
 		"vacuum_index_cleanup": {}, "vacuum_truncate": {}, "log_autovacuum_min_duration": {-1, math.MaxInt32},
 	},
-	"btree":   {"fillfactor": fillfactor, "deduplicate_items": {}},
-	"hash":    {"fillfactor": fillfactor},
-	"gist":    {"fillfactor": fillfactor, "buffering": {}},
-	"spgist":  {"fillfactor": fillfactor},
-	"gin":     {"fastupdate": {}, "gin_pending_list_limit": {64, math.MaxInt32}},
-	"brin":    {"pages_per_range": {1, 131072}, "autosummarize": {}},
+	"btree":  {"fillfactor": fillfactor, "deduplicate_items": {}},
+	"hash":   {"fillfactor": fillfactor},
+	"gist":   {"fillfactor": fillfactor, "buffering": {}},
+	"spgist": {"fillfactor": fillfactor},
+	"gin":    {"fastupdate": {}, "gin_pending_list_limit": {64, math.MaxInt32}},
+	"brin":   {"pages_per_range": {1, 131072}, "autosummarize": {}},
 }
 
 // checkTuning checks options against those that tuning lists for a kind.

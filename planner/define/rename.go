@@ -98,7 +98,7 @@ func (r *resolver) renameColumn(t *catalog.Table, from, to string) {
 
 // namespaces gives, for the objects that have a bare name, their class and the error for a name that is taken.
 var namespaces = map[ast.ObjectType]struct {
-	class          catalog.Class
+	class catalog.Class
 	taken sqlerr.Code
 }{
 	ast.ObjectType_OBJECT_DATABASE:  {catalog.Databases, sqlerr.DuplicateDatabase},

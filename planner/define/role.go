@@ -220,7 +220,9 @@ func (r *resolver) reassignOwned(n *ast.ReassignOwnedStmt) {
 func (r *resolver) dropOwned(n *ast.DropOwnedStmt) {
 	r.eachOwner(n.Roles, func(role catalog.OID, o catalog.Object) {
 		if mentions(o.Head().Grants, role) {
-			edit(r, o, func(o catalog.Object) { o.Head().Grants = regrant(o.Head().Grants, role, catalog.AllPrivileges(o), false) })
+			edit(r, o, func(o catalog.Object) {
+				o.Head().Grants = regrant(o.Head().Grants, role, catalog.AllPrivileges(o), false)
+			})
 		}
 		if db, ok := o.(*catalog.Database); ok && db.OID == r.DB {
 			edit(r, db, func(db *catalog.Database) {

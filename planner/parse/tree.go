@@ -5,6 +5,8 @@ import (
 	"unicode"
 
 	"github.com/sqlc-dev/oliphant/ast"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // Names returns the words of a list of String nodes, such as a qualified name.
@@ -16,15 +18,19 @@ func Names(nodes []*ast.Node) []string {
 	return names
 }
 
+// content returns what a Node wraps, or nil.
+func content(n *ast.Node) proto.Message {
+	m := n.ProtoReflect()
+	if field := m.WhichOneof(m.Descriptor().Oneofs().Get(0)); field != nil {
+		return m.Get(field).Message().Interface()
+	}
+	return nil
+}
+
 // Kind names the construct that n is, for messages: "CREATE POLICY" for a CreatePolicyStmt.
 func Kind(n *ast.Node) string {
-	m := n.ProtoReflect()
-	field := m.WhichOneof(m.Descriptor().Oneofs().Get(0))
-	if field == nil {
-		return "an empty node"
-	}
 	var words strings.Builder
-	for i, r := range strings.TrimSuffix(string(field.Message().Name()), "Stmt") {
+	for i, r := range strings.TrimSuffix(string(proto.MessageName(content(n)).Name()), "Stmt") {
 		if i > 0 && unicode.IsUpper(r) {
 			words.WriteByte(' ')
 		}
@@ -37,12 +43,7 @@ func Kind(n *ast.Node) string {
 func Location(n *ast.Node) int {
 	location := -1
 	for n != nil {
-		m := n.ProtoReflect()
-		field := m.WhichOneof(m.Descriptor().Oneofs().Get(0))
-		if field == nil {
-			break
-		}
-		inner := m.Get(field).Message().Interface()
+		inner := content(n)
 		if located, ok := inner.(interface{ GetLocation() int32 }); ok {
 			if at := int(located.GetLocation()); at >= 0 && (location < 0 || at < location) {
 				location = at
@@ -75,4 +76,33 @@ func firstOperand(expr any) *ast.Node {
 		return e.GetArg()
 	}
 	return nil
+}
+
+// Shape returns bytes that are equal for parts of s that are written alike, wherever they stand.
+// The caller sees to it that the tree is not too deep.
+func (s *Statement) Shape(n *ast.Node) string {
+	n = proto.CloneOf(n)
+	s.unlocate(n.ProtoReflect())
+	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(n) // fails only on text that is not UTF-8
+	return string(shape)
+}
+
+func (s *Statement) unlocate(m protoreflect.Message) {
+	if c, ok := m.Interface().(*ast.A_Const); ok && c.GetSval() != nil {
+		c.GetSval().Sval = s.Literal(c)
+	}
+	m.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		switch name := string(field.Name()); {
+		case name == "location" || strings.HasSuffix(name, "list_start") || strings.HasSuffix(name, "list_end"):
+			m.Clear(field)
+		case field.Message() == nil:
+		case field.IsList():
+			for i := range v.List().Len() {
+				s.unlocate(v.List().Get(i).Message())
+			}
+		default:
+			s.unlocate(v.Message())
+		}
+		return true
+	})
 }
