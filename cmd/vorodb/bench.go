@@ -101,5 +101,6 @@ Workloads:` + workloads.String(),
 	flags.IntVar(&f.options.JoinRows, "analytic-rows", 1_000_000, "rows in the table of the workload analytic")
 	flags.DurationVar(&f.options.Settle, "settle", 10*time.Second, "a table has settled when its size has been still for this long")
 	flags.BoolVar(&asJSON, "json", false, "print each table as a line of JSON")
+	cmd.AddCommand(partitionsCommand(), ioCommand(), feedbackCommand())
 	return cmd
 }

@@ -21,6 +21,8 @@ import (
 type chart struct {
 	title, x, y string
 	logX, logY  bool
+	xTicks      []int // if not the usual ones
+	shares      bool  // y runs from 0 to 1
 	names       []string
 	lines       []plotter.XYs
 }
@@ -53,9 +55,19 @@ func (c *chart) plot() (*plot.Plot, plot.Legend, error) {
 		p.Add(line, marks)
 		legend.Add(c.names[i], line, marks)
 	}
+	if c.shares {
+		p.Y.Min, p.Y.Max = 0, 1
+	}
 	if len(c.lines) > 0 {
 		scale(&p.X, c.logX)
 		scale(&p.Y, c.logY)
+	}
+	if c.xTicks != nil {
+		var ticks plot.ConstantTicks
+		for _, x := range c.xTicks {
+			ticks = append(ticks, plot.Tick{Value: float64(x), Label: strconv.Itoa(x)})
+		}
+		p.X.Tick.Marker = ticks
 	}
 	return p, legend, nil
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
@@ -133,4 +134,8 @@ func printGrid(w io.Writer, title string, lines [][]string) error {
 		fmt.Fprintf(aligned, "  %s\n", strings.Join(cells, "\t"))
 	}
 	return aligned.Flush()
+}
+
+func writeCSV(path string, records [][]string) error {
+	return writeFile(path, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(records) })
 }
