@@ -88,6 +88,10 @@ var catalogGetters = map[string]getter{
 		k := r.ConstraintOf(x.index.OID)
 		return k != nil && k.Kind == catalog.PrimaryKey
 	},
+	"indimmediate": func(r *reader, x *thing) any {
+		k := r.ConstraintOf(x.index.OID)
+		return k == nil || !k.Deferrable
+	},
 	"indcollation": func(_ *reader, x *thing) any {
 		return perKey(x.index, func(k catalog.Key) catalog.OID { return k.Type.Info().Collation })
 	},

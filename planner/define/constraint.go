@@ -88,7 +88,6 @@ func (r *resolver) addConstraint(table catalog.OID, n *ast.Constraint) {
 		unsupported(!n.IsEnforced, "NOT ENFORCED")
 		r.addForeignKey(table, k, n)
 	default:
-		unsupported(n.Deferrable, "a deferrable primary key or unique constraint")
 		if k.Kind = catalog.Unique; n.Contype == ast.ConstrType_CONSTR_PRIMARY {
 			k.Kind = catalog.PrimaryKey
 		}
@@ -253,6 +252,9 @@ func (r *resolver) addForeignKey(table catalog.OID, k *catalog.Constraint, n *as
 		fail(sqlerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
 	k.Index = indexes[i].OID
+	if key := r.ConstraintOf(k.Index); key != nil && key.Deferrable {
+		fail(sqlerr.ObjectNotInPrerequisiteState, `cannot use a deferrable unique constraint for referenced table "%s"`, target.Name)
+	}
 	r.putConstraint(table, k, k.Columns, "fkey")
 	r.checkKeyTypes(k)
 }

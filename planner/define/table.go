@@ -280,7 +280,7 @@ func (r *resolver) like(t *catalog.Table, n *ast.TableLikeClause) func() {
 				ix.Keys[i].Column = moved[ix.Keys[i].Column]
 			}
 			if k := r.ConstraintOf(model.OID); k != nil {
-				r.addKey(&catalog.Constraint{Kind: k.Kind}, ix)
+				r.addKey(&catalog.Constraint{Kind: k.Kind, Deferrable: k.Deferrable, Deferred: k.Deferred}, ix)
 			} else {
 				r.addIndex(ix, "", "idx")
 			}
