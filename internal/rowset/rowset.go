@@ -250,3 +250,26 @@ func (s *Set) combine(other, domain *Set, op func(a, b uint64) uint64) {
 		s.SetLeaf(first, &words)
 	}
 }
+
+// Diff yields the first id of each leaf that differs between s and an earlier frozen copy of it.
+func (s *Set) Diff(earlier *Set) iter.Seq[ID] {
+	return func(yield func(ID) bool) {
+		var none branch
+		at := func(root []*branch, i int) *branch {
+			if i < len(root) && root[i] != nil {
+				return root[i]
+			}
+			return &none
+		}
+		for half := range s.roots {
+			for i := range max(len(s.roots[half]), len(earlier.roots[half])) {
+				a, b := at(s.roots[half], i), at(earlier.roots[half], i)
+				for j := 0; a != b && j < fanOut; j++ {
+					if a.leaves[j] != b.leaves[j] && !yield(ID(half)*Private+ID(i*fanOut+j)*LeafIDs) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

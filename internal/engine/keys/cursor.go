@@ -160,3 +160,16 @@ func (c *Cursor) Next() (Entry, bool, error) {
 	}
 	return c.sources[0].head, true, nil
 }
+
+// Each calls yield with the remaining entries, and returns the first error.
+func (c *Cursor) Each(yield func(Entry) error) error {
+	for {
+		entry, ok, err := c.Next()
+		if ok {
+			err = yield(entry)
+		}
+		if !ok || err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,352 @@
+package engine
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"vorodb/indexes"
+	"vorodb/internal/kernel"
+	"vorodb/internal/rowset"
+	"vorodb/internal/types"
+	"vorodb/pages"
+)
+
+// Neighbor is a row at a distance. Neighbors sort by distance, with NaN last, and then by id.
+type Neighbor struct {
+	Distance float64
+	ID       RowID
+}
+
+// Search asks for the nearest rows. Rows whose vector is NULL are never among them.
+type Search struct {
+	Index   OID // a vector index, whose key is searched; or 0 to scan Column
+	Column  int
+	Metric  kernel.Metric
+	Weights *kernel.Weights // replaces the metric L2, if set
+	Query   []float32
+	K       int
+	After   *Neighbor // only what sorts after it, if set
+	Radius  *float64  // only distances up to and including it, if set
+
+	Within *RowSet                   // only these rows, if set
+	Filter func(RowID) (bool, error) // only rows that pass, if set; called on the caller's goroutine, for few rows
+
+	Recall        float64 // 0 or 1 for the exact answer
+	Probes, Level int     // 0 for the exact answer
+
+	Counter                 *pages.Counter
+	ClustersRead, Distances int64 // Nearest adds to them
+}
+
+// final returns the id that a row would have if the view's transaction committed on top of the view.
+// Vector indexes know rows by these ids, which are in the same order.
+func (v *View) final(id RowID) RowID {
+	if id >= rowset.Private && id != rowset.End {
+		return v.base.next + id - rowset.Private
+	}
+	return id
+}
+
+// actual undoes final.
+func (v *View) actual(id RowID) RowID {
+	if id >= v.base.next && id != rowset.End {
+		return rowset.Private + id - v.base.next
+	}
+	return id
+}
+
+// vectorReader reads one column of vectors, or the key of a vector index.
+type vectorReader struct {
+	view    *View
+	counter *pages.Counter
+	indexer *indexer // nil if the vectors are a plain column of every row
+	column  [1]int
+	typ     types.Type
+
+	scanner Scanner
+	row     []types.Value
+	key     indexKey
+	widened []float32
+}
+
+func (r *vectorReader) reset(v *View, c *pages.Counter, index OID, column int) error {
+	r.view, r.counter, r.indexer, r.column[0] = v, c, nil, column
+	if index == 0 {
+		r.typ = v.layout.def.Columns[column].Type
+		return nil
+	}
+	x, err := v.indexer(index, vectorShelf)
+	if err != nil {
+		return err
+	}
+	if r.typ, r.column[0] = x.def.Keys[0].Type, x.def.Keys[0].Column; x.compile != nil {
+		r.indexer, r.row = x, resize(r.row, len(v.layout.def.Columns))
+	}
+	return nil
+}
+
+func (r *vectorReader) components(value types.Value, buffer *[]float32) []float32 {
+	if value.IsNull() {
+		return nil
+	}
+	return r.typ.Components(value, buffer)
+}
+
+// Vector returns a row's vector, as indexes.Table asks.
+func (r *vectorReader) Vector(row RowID, buffer *[]float32) ([]float32, error) {
+	if id := r.view.actual(row); r.column[0] >= 0 {
+		value, err := r.view.Value(r.counter, id, r.column[0])
+		return r.components(value, buffer), err
+	} else if _, err := r.view.evalRow(r.counter, r.indexer, id, r.row, &r.key); err != nil {
+		return nil, err
+	}
+	return r.components(r.key.values[0], buffer), nil
+}
+
+// each yields the vectors of the rows from lo up to hi, and nil for NULL. All ids but those in within are final.
+func (r *vectorReader) each(ctx context.Context, lo, hi RowID, within *RowSet, yield func(RowID, []float32) error) error {
+	v, s := r.view, &r.scanner
+	if r.indexer == nil {
+		s.Reset(v, r.counter, r.column[:], within)
+		return s.each(ctx, v.actual(lo), v.actual(hi), func() error {
+			for i, value := range s.Columns[0] {
+				if err := yield(v.final(s.IDs[i]), r.components(value, &r.widened)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	columns, err := r.indexer.reads()
+	if err != nil {
+		return err
+	}
+	s.Reset(v, r.counter, columns, within)
+	return s.eachRow(ctx, v.actual(lo), v.actual(hi), func(id RowID, row []types.Value) error {
+		if ok, err := r.indexer.eval(row, &r.key); !ok || err != nil {
+			return err
+		}
+		return yield(v.final(id), r.components(r.key.values[0], &r.widened))
+	})
+}
+
+// searcher is the memory of one search.
+type searcher struct {
+	vectorReader
+	request *Search
+	search  indexes.Search
+	parts   []*indexes.Part
+}
+
+var searchers = sync.Pool{New: func() any { return new(searcher) }}
+
+func newSearcher(v *View, q *Search) (*searcher, error) {
+	r := searchers.Get().(*searcher)
+	r.request = q
+	s := &r.search
+	s.Query, s.Metric, s.Weights, s.Table, s.IO, s.Stats = q.Query, q.Metric, q.Weights, r, q.Counter, indexes.Stats{}
+	s.Rows, s.Recall, s.Probes, s.Level = q.Within, 0, 0, 0
+	if q.Within == nil && q.Filter == nil {
+		s.Recall, s.Probes, s.Level = q.Recall, q.Probes, q.Level
+	}
+	if s.Reset(q.K); q.After != nil {
+		s.After(indexes.Neighbor{Distance: q.After.Distance, Row: v.final(q.After.ID)})
+	}
+	if q.Radius != nil {
+		s.Within(*q.Radius)
+	}
+	return r, r.reset(v, q.Counter, q.Index, q.Column)
+}
+
+// Allow reports whether a row is wanted, as indexes.Table asks.
+func (r *searcher) Allow(row RowID) (bool, error) {
+	id, q := r.view.actual(row), r.request
+	if !r.view.Visible(id) || q.Within != nil && !q.Within.Contains(id) {
+		return false, nil
+	}
+	if q.Filter == nil {
+		return true, nil
+	}
+	return q.Filter(id)
+}
+
+// scan offers the rows from lo up to hi. The filter is asked only about a row that would count, or else be an error.
+func (r *searcher) scan(ctx context.Context, lo, hi RowID) error {
+	return r.each(ctx, lo, hi, r.request.Within, func(row RowID, vector []float32) error {
+		if vector == nil {
+			return nil
+		}
+		distance, mismatch := r.search.Distance(vector)
+		n := indexes.Neighbor{Distance: distance, Row: row}
+		if filter := r.request.Filter; filter != nil && (mismatch != nil || r.search.Wants(n)) {
+			if ok, err := filter(r.view.actual(row)); !ok || err != nil {
+				return err
+			}
+		}
+		r.search.Add(n)
+		return mismatch
+	})
+}
+
+// Nearest appends to dst the first s.K rows that qualify, in order. A row of another length than the query is an error.
+func (v *View) Nearest(ctx context.Context, s *Search, dst []Neighbor) ([]Neighbor, error) {
+	r, err := newSearcher(v, s)
+	defer searchers.Put(r)
+	if err != nil {
+		return dst, err
+	}
+	var covered RowID
+	if sh := v.vectorShelf(s.Index); sh != nil {
+		if sh.damage != nil {
+			return dst, sh.damage
+		}
+		if covered = sh.covered(); covered > v.base.next {
+			r.search.Rows = nil // it knows the transaction's own rows by other ids than the index does
+		}
+		if r.parts = sh.vectorParts(r.parts[:0]); len(r.parts) > 0 {
+			err = r.search.Run(ctx, r.parts)
+		}
+	}
+	if end := v.final(v.own.next); err == nil && covered < end {
+		err = r.scanOnAllCores(ctx, covered, end)
+	}
+	if err != nil {
+		return dst, err
+	}
+	s.ClustersRead += r.search.Stats.ClustersRead
+	s.Distances += r.search.Stats.Distances
+	for _, n := range r.search.Sorted() {
+		dst = append(dst, Neighbor{n.Distance, v.actual(n.Row)})
+	}
+	return dst, nil
+}
+
+// taskFloats is how many components a goroutine scans at a time: enough to be worth waking one for.
+const taskFloats = 1 << 19
+
+// scanning counts the goroutines in long scans, so that a busy server starts no helpers.
+var scanning atomic.Int64
+
+func (r *searcher) scanOnAllCores(ctx context.Context, lo, hi RowID) error {
+	q, perRow := r.request, len(r.request.Query)+16
+	rows := min(int(hi-lo), r.view.Rows())
+	if q.Within != nil {
+		rows = min(rows, q.Within.Len())
+	}
+	tasks := rows * perRow / taskFloats
+	if tasks < 2 || q.Filter != nil || q.Counter != nil { // a counter must see pages in order
+		return r.scan(ctx, lo, hi)
+	}
+	helpers := make([]*searcher, max(min(tasks-1, runtime.GOMAXPROCS(0)-1-int(scanning.Load())), 0))
+	scanning.Add(int64(1 + len(helpers)))
+	defer scanning.Add(-int64(1 + len(helpers)))
+
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Uint64
+	step := (hi-lo)/RowID(tasks) + 1
+	work := func(r *searcher) (err error) {
+		defer catch(&err)
+		for from := lo + next.Add(step) - step; err == nil && from < hi; from = lo + next.Add(step) - step {
+			err = r.scan(ctx, from, min(from+step, hi))
+		}
+		return err
+	}
+	for i := range helpers {
+		helpers[i], _ = newSearcher(r.view, q) // it has not failed for r
+		defer searchers.Put(helpers[i])
+		group.Go(func() error { return work(helpers[i]) })
+	}
+	if err := work(r); err != nil {
+		group.Go(func() error { return err }) // a helper's error, which may have caused it, comes first
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, helper := range helpers {
+		r.search.Stats.Distances += helper.search.Stats.Distances
+		for _, n := range helper.search.Sorted() {
+			r.search.Add(n)
+		}
+	}
+	return nil
+}
+
+func (v *View) vectorShelf(index OID) *shelf {
+	if index == 0 {
+		return nil
+	}
+	return v.shelf(index)
+}
+
+func (sh *shelf) vectorParts(dst []*indexes.Part) []*indexes.Part {
+	for _, p := range sh.parts {
+		if p.vectors != nil {
+			dst = append(dst, p.vectors)
+		}
+	}
+	return dst
+}
+
+// VectorIndex returns the model and the parts of a vector index. The model is nil while there has been nothing to learn from.
+func (v *View) VectorIndex(index OID) (*indexes.Model, []*indexes.Part) {
+	if sh := v.vectorShelf(index); sh != nil && sh.damage == nil {
+		return sh.model, sh.vectorParts(nil)
+	}
+	return nil, nil
+}
+
+// FromIndex returns the id of a row that a part of a vector index names.
+func (v *View) FromIndex(row uint64) RowID { return v.actual(row) }
+
+// SearchCost estimates the nanoseconds that Nearest takes to find k rows through an index, if a share of all is allowed.
+func (v *View) SearchCost(index OID, k int, share float64) (cost float64) {
+	rows := v.Rows()
+	if _, parts := v.VectorIndex(index); len(parts) > 0 {
+		from := v.actual(v.shelf(index).covered())
+		cost, rows = indexes.Cost(parts, k, share), v.base.live.Count(from, rowset.End)+v.own.live.Count(from, rowset.End)
+	}
+	return cost + indexes.ScanCost(float64(rows)*share, int(v.layout.catalog.Index(index).Keys[0].Type.Mod))
+}
+
+// Nulls returns the rows that Nearest leaves out because their vector is NULL, or nil if there are none.
+// It takes Search's Index and Column.
+func (v *View) Nulls(c *pages.Counter, index OID, column int) (nulls *RowSet, err error) {
+	r := searchers.Get().(*searcher)
+	defer searchers.Put(r)
+	if err := r.reset(v, c, index, column); err != nil {
+		return nil, err
+	}
+	add := func(row RowID, vector []float32) error {
+		if id := v.actual(row); vector == nil && v.Visible(id) {
+			if nulls == nil {
+				nulls = new(RowSet)
+			}
+			nulls.Add(id)
+		}
+		return nil
+	}
+	var covered RowID
+	if sh := v.vectorShelf(index); sh != nil && sh.damage == nil {
+		covered, r.parts = sh.covered(), sh.vectorParts(r.parts[:0])
+		for _, p := range r.parts {
+			for row := range p.Nulls().All() {
+				_ = add(row, nil)
+			}
+		}
+	}
+	for _, s := range []*store{v.base, v.own} {
+		for _, p := range s.shelves[0].parts {
+			if err != nil || v.final(p.hi) <= covered {
+				continue
+			}
+			if column := r.column[0]; column < 0 || p.column(column) == nil || p.column(column).Bytes.Lengths != nil {
+				err = r.each(context.Background(), max(v.final(p.lo), covered), v.final(p.hi), nil, add)
+			}
+		}
+	}
+	return nulls, err
+}
