@@ -38,8 +38,8 @@ type Search struct {
 	Recall        float64 // 0 or 1 for the exact answer
 	Probes, Level int     // 0 for the exact answer
 
-	Counter                 *pages.Counter
-	ClustersRead, Distances int64 // Nearest adds to them
+	Counter                           *pages.Counter
+	ClustersRead, RowsRead, Distances int64 // Nearest adds to them
 }
 
 // final returns the id that a row would have if the view's transaction committed on top of the view.
@@ -218,6 +218,7 @@ func (v *View) Nearest(ctx context.Context, s *Search, dst []Neighbor) ([]Neighb
 		return dst, err
 	}
 	s.ClustersRead += r.search.Stats.ClustersRead
+	s.RowsRead += r.search.Stats.RowsRead
 	s.Distances += r.search.Stats.Distances
 	for _, n := range r.search.Sorted() {
 		dst = append(dst, Neighbor{n.Distance, v.actual(n.Row)})
