@@ -18,7 +18,7 @@ import (
 type table struct {
 	oid    OID
 	layout atomic.Pointer[layout]
-	stats  sync.Map                 // of *Stats, by column
+	stats  sync.Map                 // of measurement, by column
 	upkeep [laneCount]chan struct{} // each holds a token while a lane works on the table
 
 	mu      sync.Mutex // guards writers, and changes to their deltas

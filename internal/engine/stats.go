@@ -21,7 +21,11 @@ type Stats struct {
 	Distinct     float64
 	Width        float64       // mean bytes
 	Sample       []types.Value // up to 1,024 values, sorted, with repeats and no NULL; nil for wide or unordered types
+}
 
+// measurement is statistics with what they were taken of.
+type measurement struct {
+	stats *Stats
 	typ   types.Type
 	churn int
 }
@@ -64,16 +68,15 @@ func (v *View) Stats(column int) *Stats {
 	typ, cache := v.layout.def.Columns[column].Type, &v.base.table.stats
 	churn := 2*int(v.base.next+v.own.next-rowset.Private) - v.Rows() // rows ever inserted, and ever deleted
 	if cached, ok := cache.Load(column); ok {
-		if s := cached.(*Stats); s.typ == typ && 10*max(churn-s.churn, s.churn-churn) <= v.Rows() {
-			return s
+		if s := cached.(measurement); s.typ == typ && 10*max(churn-s.churn, s.churn-churn) <= v.Rows() {
+			return s.stats
 		}
 	}
 	s := v.measure(column, probeRows)
 	if s.Width <= sampleWidth {
 		s = v.measure(column, sampleRows)
 	}
-	s.typ, s.churn = typ, churn
-	cache.Store(column, s)
+	cache.Store(column, measurement{s, typ, churn})
 	return s
 }
 

@@ -105,10 +105,11 @@ func (tx *Tx) Latest() *Snapshot {
 // freeze returns the transaction's changes to each table, as they are now.
 func (tx *Tx) freeze() map[OID]*delta {
 	if tx.deltas == nil && len(tx.pending) > 0 {
-		tx.deltas = make(map[OID]*delta, len(tx.pending))
+		deltas := make(map[OID]*delta, len(tx.pending))
 		for oid, p := range tx.pending {
-			tx.deltas[oid] = p.freeze()
+			deltas[oid] = p.freeze()
 		}
+		tx.deltas = deltas
 	}
 	return tx.deltas
 }
