@@ -12,7 +12,6 @@ import (
 	"vorodb/exec/settings"
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine"
-	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner"
 	"vorodb/planner/define"
@@ -130,15 +129,10 @@ func claims(before *catalog.Catalog, change *define.Change) (list []claim) {
 }
 
 func (c claim) take(ctx context.Context, tx *engine.Tx) error {
-	switch {
-	case c.Mode == 0:
+	if c.Mode == 0 {
 		return tx.LockName(ctx, c.class, c.OID, c.name)
-	case !c.NoWait:
-		return tx.LockTable(ctx, c.OID, engine.LockMode(c.Mode))
-	case !tx.TryLockTable(c.OID, engine.LockMode(c.Mode)):
-		return sqlerr.New(sqlerr.LockNotAvailable, `could not obtain lock on relation "%s"`, tx.Catalog().NameOf(c.OID))
 	}
-	return nil
+	return tx.LockTable(ctx, c.OID, engine.LockMode(c.Mode))
 }
 
 type runner struct {

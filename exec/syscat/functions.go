@@ -48,7 +48,8 @@ func (g registrar) scalar(signature string, body function) (last *builtin.Functi
 }
 
 // set registers a function that returns rows. Its result lists their columns, as in "id:int4 name:text".
-func (g registrar) set(signature string, body func(*reader, arguments) ([][]any, error)) {
+// body returns the number of rows, and a function that gives the fields of each.
+func (g registrar) set(signature string, body func(*reader, arguments) (int, func(int) []any, error)) {
 	name, args, _, result := parseSignature(signature)
 	f := &builtin.Function{Signature: builtin.Signature{Name: name, Args: args}, Volatility: builtin.Stable, ReturnsSet: true}
 	for word := range strings.FieldsSeq(result) {
@@ -58,16 +59,19 @@ func (g registrar) set(signature string, body func(*reader, arguments) ([][]any,
 	}
 	f.Bind = func(call builtin.Call) builtin.Impl {
 		return builtin.Impl{Set: func(args arguments) (builtin.Rows, error) {
-			rest, err := body(newReader(call.Env), args)
+			count, fields, err := body(newReader(call.Env), args)
+			next := 0
 			return func(row []types.Value) (_ bool, err error) {
-				if len(rest) == 0 {
+				if next == count {
 					return false, nil
 				}
-				for i := 0; i < len(row) && err == nil; i++ {
-					row[i], err = valueOf(f.Columns[i].Type, rest[0][i])
+				for i, field := range fields(next) {
+					if row[i], err = valueOf(f.Columns[i].Type, field); err != nil {
+						return false, err
+					}
 				}
-				rest = rest[1:]
-				return err == nil, err
+				next++
+				return true, nil
 			}, err
 		}}
 	}
@@ -101,13 +105,13 @@ func Register(registry *builtin.Registry) {
 	} {
 		g.scalar(signature, always(nil))
 	}
-	g.set("pg_partition_ancestors(regclass) relid:regclass", func(*reader, arguments) ([][]any, error) { return nil, nil })
+	g.set("pg_partition_ancestors(regclass) relid:regclass", func(*reader, arguments) (int, func(int) []any, error) { return 0, nil, nil })
 	g.scalar("pg_relation_is_publishable(regclass) bool", always(false))
 	g.scalar("pg_tablespace_location(oid) text", always(""))
 	g.scalar("pg_encoding_to_char(int4) name", func(_ *reader, args arguments) any { return choose(args[0].Int() == 6, "UTF8", "") })
-	g.set("pg_available_extensions() name:name default_version:text comment:text", func(*reader, arguments) ([][]any, error) {
+	g.set("pg_available_extensions() name:name default_version:text comment:text", func(*reader, arguments) (int, func(int) []any, error) {
 		e := catalog.VectorExtension
-		return [][]any{{e.Name, e.Version, e.Comment}}, nil
+		return 1, func(int) []any { return []any{e.Name, e.Version, e.Comment} }, nil
 	})
 }
 

@@ -27,8 +27,6 @@ type Statement struct {
 	Source *parse.Statement
 	// OutsideTransaction is the statement's name in the error for running it in a transaction block, or "" if it may.
 	OutsideTransaction string
-	// InsideTransaction marks LOCK TABLE, which needs a transaction block.
-	InsideTransaction bool
 	// ReadOnly marks the statements that a read-only transaction may run.
 	ReadOnly bool
 
@@ -54,9 +52,8 @@ type Change struct {
 
 // Lock is a lock on an object, to be held until the transaction ends.
 type Lock struct {
-	OID    catalog.OID
-	Mode   LockMode
-	NoWait bool
+	OID  catalog.OID
+	Mode LockMode
 }
 
 // LockMode is one of PostgreSQL's table lock modes.
@@ -204,10 +201,6 @@ func classify(b *bind.Binder, node *ast.Node) *Statement {
 		return s
 	case *ast.Node_ReindexStmt:
 		return statement("REINDEX", (*resolver).reindex, n.ReindexStmt).outside(concurrently(n.ReindexStmt), " CONCURRENTLY")
-	case *ast.Node_LockStmt:
-		s := statement("LOCK TABLE", (*resolver).lockTables, n.LockStmt)
-		s.InsideTransaction, s.ReadOnly = true, true
-		return s
 	}
 	return nil
 }

@@ -129,22 +129,3 @@ func (r *resolver) reindex(n *ast.ReindexStmt) {
 		}
 	}
 }
-
-func (r *resolver) lockTables(n *ast.LockStmt) {
-	mode := LockMode(n.Mode)
-	// Any one of these allows the lock.
-	enough := []catalog.Privilege{catalog.Update, catalog.Delete, catalog.Truncate, catalog.Maintain}
-	if mode <= RowExclusive {
-		enough = append(enough, catalog.Insert)
-	}
-	if mode == AccessShare {
-		enough = append(enough, catalog.Select)
-	}
-	for _, name := range n.Relations {
-		t := r.storedTable(name.GetRangeVar(), mode)
-		if !slices.ContainsFunc(enough, func(p catalog.Privilege) bool { return r.Allowed(r.User, t, p) }) {
-			refuse(r.Require(r.User, t, catalog.Update))
-		}
-		r.Locks[len(r.Locks)-1].NoWait = n.Nowait
-	}
-}
