@@ -18,6 +18,35 @@ type codec struct {
 	fit     func(t Type, v Value, explicit bool) (Value, error) // nil if the type has no modifier
 }
 
+// then returns c with check applied to what it reads in binary.
+func (c codec) then(check func(Type, Value) (Value, error)) codec {
+	receive := c.receive
+	c.receive = func(t Type, env Env, b []byte) (Value, error) {
+		v, err := receive(t, env, b)
+		if err != nil {
+			return Null, err
+		}
+		return check(t, v)
+	}
+	return c
+}
+
+// withText returns c with another text form.
+func (c codec) withText(parse func(Type, Env, string) (Value, error), format Formatter) codec {
+	c.parse, c.format = parse, format
+	return c
+}
+
+func (c codec) withOrder(of func(Type) order) codec {
+	c.order = of
+	return c
+}
+
+func (c codec) withFit(fit func(Type, Value, bool) (Value, error)) codec {
+	c.fit = fit
+	return c
+}
+
 // Formatter appends the text or binary form of v, a value of type t that is not NULL.
 type Formatter func(t Type, env Env, dst []byte, v Value) []byte
 

@@ -1,0 +1,346 @@
+package types
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"vorodb/internal/sqlerr"
+)
+
+var arrayCodec = codec{
+	parse: parseArray, format: formatArray, receive: receiveArray, send: sendArray, order: arrayOrder,
+	fit: func(t Type, v Value, explicit bool) (Value, error) {
+		return v.Array().Map(func(e Value) (Value, error) { return t.Elem().Fit(e, explicit) })
+	},
+}
+
+// spacedArrayCodec serves int2vector and oidvector, whose text is their elements between spaces.
+var spacedArrayCodec = arrayCodec.withText(
+	func(t Type, env Env, s string) (Value, error) {
+		var elems []Value
+		for word := range strings.FieldsSeq(s) {
+			e, err := t.Elem().Parse(env, word)
+			if err != nil {
+				return Null, err
+			}
+			elems = append(elems, e)
+		}
+		return BuildArray([]Dim{{len(elems), 0}}, elems)
+	},
+	func(t Type, env Env, dst []byte, v Value) []byte {
+		for i, e := range v.Array().Values() {
+			if i > 0 {
+				dst = append(dst, ' ')
+			}
+			dst = t.Elem().AppendText(env, dst, e)
+		}
+		return dst
+	})
+
+// arrayParser reads text such as [0:1]={{1,"a b"},{NULL,c}}.
+type arrayParser struct {
+	elem       Type
+	env        Env
+	text, rest string
+	lens       []int // of each level, once a list at that level has closed; else -1
+	rank       int   // the level of the elements, once known
+	elems      []Value
+}
+
+func parseArray(t Type, env Env, s string) (Value, error) {
+	p := arrayParser{elem: t.Elem().Base(), env: env, text: s, rest: s}
+	declared, err := p.bounds()
+	if err != nil {
+		return Null, err
+	}
+	if !p.take('{') {
+		return Null, p.malformed(`Array value must start with "{" or dimension information.`)
+	}
+	if err := p.list(1); err != nil {
+		return Null, err
+	}
+	if skipSpace(p.rest) != "" {
+		return Null, p.malformed("Junk after closing right brace.")
+	}
+	dims := make([]Dim, len(p.lens))
+	for i, n := range p.lens {
+		dims[i] = Dim{n, 1}
+	}
+	if declared == nil {
+		return BuildArray(dims, p.elems)
+	}
+	if !slices.EqualFunc(declared, dims, func(a, b Dim) bool { return a.Len == b.Len }) {
+		return Null, p.malformed("Specified array dimensions do not match array contents.")
+	}
+	return BuildArray(declared, p.elems)
+}
+
+func (p *arrayParser) malformed(detail string) error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, `malformed array literal: "%s"`, p.text).WithDetail("%s", detail)
+}
+
+func (p *arrayParser) take(c byte) bool {
+	if p.rest = skipSpace(p.rest); p.rest == "" || p.rest[0] != c {
+		return false
+	}
+	p.rest = p.rest[1:]
+	return true
+}
+
+func (p *arrayParser) bounds() (dims []Dim, err error) {
+	for p.take('[') {
+		inside, rest, closed := strings.Cut(p.rest, "]")
+		from, to, both := strings.Cut(inside, ":")
+		if !both {
+			from, to = "1", from
+		}
+		lower, lowerErr := strconv.Atoi(from)
+		upper, upperErr := strconv.Atoi(to)
+		switch {
+		case !closed || lowerErr != nil || upperErr != nil:
+			return nil, p.malformed(`"[" must introduce explicitly-specified array dimensions.`)
+		case upper < lower:
+			return nil, sqlerr.New(sqlerr.ArraySubscriptError, "upper bound cannot be less than lower bound")
+		case len(dims) == MaxArrayDims:
+			return nil, errTooManyDims()
+		}
+		dims, p.rest = append(dims, Dim{upper - lower + 1, lower}), rest
+	}
+	if dims != nil && !p.take('=') {
+		return nil, p.malformed(`Missing "=" after array dimensions.`)
+	}
+	return dims, nil
+}
+
+// list reads what follows an opening brace.
+func (p *arrayParser) list(level int) error {
+	const ragged = "Multidimensional arrays must have sub-arrays with matching dimensions."
+	if level > MaxArrayDims {
+		return errTooManyDims()
+	}
+	if level > len(p.lens) {
+		p.lens = append(p.lens, -1)
+	}
+	n := 0
+	for ; !p.take('}'); n++ {
+		var err error
+		switch {
+		case n > 0 && !p.take(','):
+			err = p.unexpected()
+		case p.take('{'):
+			if level == p.rank {
+				return p.malformed(ragged)
+			}
+			err = p.list(level + 1)
+		case level != len(p.lens):
+			err = p.malformed(ragged)
+		default:
+			p.rank, err = level, p.element()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if known := p.lens[level-1]; known >= 0 && known != n {
+		return p.malformed(ragged)
+	}
+	p.lens[level-1] = n
+	return nil
+}
+
+func (p *arrayParser) unexpected() error {
+	if p.rest == "" {
+		return p.malformed("Unexpected end of input.")
+	}
+	return p.malformed(fmt.Sprintf(`Unexpected "%s" character.`, p.rest[:RuneOffset(p.rest, 1)]))
+}
+
+func (p *arrayParser) element() error {
+	quoted := p.take('"')
+	s, end, kept := p.rest, 0, 0 // kept leaves out the spaces that end a bare element
+	escaped := false
+	for ; end < len(s) && s[end] != '"' && (quoted || s[end] != ',' && s[end] != '}' && s[end] != '{'); end++ {
+		if s[end] == '\\' {
+			escaped, end, kept = true, end+1, end+2
+		} else if quoted || !isSpace(s[end]) {
+			kept = end + 1
+		}
+	}
+	if p.rest = s[min(end, len(s)):]; p.rest == "" || kept == 0 && !quoted || quoted != p.take('"') {
+		return p.unexpected()
+	}
+	if len(p.elems) == MaxArrayLen {
+		_, err := CountElements([]Dim{{MaxArrayLen + 1, 1}})
+		return err
+	}
+	if s = s[:kept]; escaped {
+		s = unescape(s)
+	} else if !quoted && strings.EqualFold(s, "null") {
+		p.elems = append(p.elems, Null)
+		return nil
+	}
+	e, err := p.elem.Parse(p.env, s)
+	p.elems = append(p.elems, e)
+	return err
+}
+
+func unescape(s string) string {
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		if s[i] == '\\' {
+			i++
+		}
+		out = append(out, s[i])
+	}
+	return string(out)
+}
+
+func formatArray(t Type, env Env, dst []byte, v Value) []byte {
+	a, elem := v.Array(), t.Elem()
+	if slices.ContainsFunc(a.Dims(), func(d Dim) bool { return d.Lower != 1 }) {
+		dst = append(a.AppendBounds(dst), '=')
+	}
+	format, plain := elem.Info().format, elem.IsInteger() || elem.IsFloat()
+	return a.AppendNested(dst, "{}", func(dst []byte, e Value) []byte {
+		if e.IsNull() {
+			return append(dst, "NULL"...)
+		}
+		start := len(dst)
+		if dst = format(elem, env, dst, e); plain {
+			return dst
+		}
+		if text := Bytes(dst[start:]).Text(); text == "" || strings.EqualFold(text, "null") || strings.ContainsAny(text, "{},\"\\ \t\n\r\v\f") {
+			return appendQuoted(dst[:start], strings.Clone(text), func(byte) byte { return '\\' })
+		}
+		return dst
+	})
+}
+
+// appendQuoted appends s in double quotes, with escape(c) before each quote or backslash c.
+func appendQuoted(dst []byte, s string, escape func(c byte) byte) []byte {
+	dst = append(dst, '"')
+	for _, c := range []byte(s) {
+		if c == '"' || c == '\\' {
+			dst = append(dst, escape(c))
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, '"')
+}
+
+// AppendBounds appends the dimensions in the form [1:2][0:5].
+func (a Array) AppendBounds(dst []byte) []byte {
+	for _, d := range a.Dims() {
+		dst = fmt.Appendf(dst, "[%d:%d]", d.Lower, d.Upper())
+	}
+	return dst
+}
+
+// AppendNested appends the elements between commas, with a pair of brackets around each dimension.
+func (a Array) AppendNested(dst []byte, brackets string, element func(dst []byte, e Value) []byte) []byte {
+	if a.Len() == 0 {
+		return append(dst, brackets...)
+	}
+	next := 0
+	var list func(level int)
+	list = func(level int) {
+		dst = append(dst, brackets[0])
+		for range a.Dim(level).Len {
+			if level+1 < a.Rank() {
+				list(level + 1)
+			} else {
+				dst, next = element(dst, a.At(next)), next+1
+			}
+			dst = append(dst, ',')
+		}
+		dst[len(dst)-1] = brackets[1]
+	}
+	list(0)
+	return dst
+}
+
+// The binary form is the rank, whether there are NULLs, the element type, each dimension's length and lower bound,
+// and each element after its length, which is -1 for NULL. All those numbers are big-endian int32s.
+func receiveArray(t Type, env Env, b []byte) (Value, error) {
+	word := func() int {
+		w := int(int32(binary.BigEndian.Uint32(b)))
+		b = b[4:]
+		return w
+	}
+	if len(b) < 12 {
+		return Null, errLength(len(b), 12)
+	}
+	rank, flags, oid, elem := word(), word(), OID(word()), t.Elem().Base()
+	switch {
+	case rank < 0 || flags>>1 != 0:
+		return Null, sqlerr.New(sqlerr.InvalidBinaryRepresentation, "invalid array header")
+	case rank > MaxArrayDims:
+		return Null, errTooManyDims()
+	case oid != elem.OID && oid < Vector.OID && elem.OID < Vector.OID: // an extension's oids differ between servers
+		return Null, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d (%s) instead of expected %d (%s)",
+			oid, Type{oid, NoMod}, elem.OID, elem)
+	case len(b) < 8*rank:
+		return Null, errLength(len(b), 8*rank)
+	}
+	dims := make([]Dim, rank)
+	for i := range dims {
+		dims[i] = Dim{word(), word()}
+	}
+	n, err := CountElements(dims)
+	if err != nil {
+		return Null, err
+	}
+	elems := make([]Value, 0, min(n, len(b)/4))
+	for range n {
+		if len(b) < 4 {
+			return Null, errLength(len(b), 4)
+		}
+		e, size := Null, word()
+		if size < -1 || size > len(b) {
+			return Null, sqlerr.New(sqlerr.InvalidBinaryRepresentation, "insufficient data left in message")
+		}
+		if size >= 0 {
+			if e, err = elem.ParseBinary(env, b[:size]); err != nil {
+				return Null, err
+			}
+			b = b[size:]
+		}
+		elems = append(elems, e)
+	}
+	if len(b) > 0 {
+		return Null, errLength(len(b), 0)
+	}
+	return BuildArray(dims, elems)
+}
+
+func sendArray(t Type, env Env, dst []byte, v Value) []byte {
+	a := v.Array()
+	dst = appendWords(dst, a.Rank(), int(Bool(a.HasNulls()).Int()), int(t.Elem().OID))
+	for _, d := range a.Dims() {
+		dst = appendWords(dst, d.Len, d.Lower)
+	}
+	for i := range a.Len() {
+		dst = appendSized(t.Elem(), env, dst, a.At(i))
+	}
+	return dst
+}
+
+func appendWords(dst []byte, words ...int) []byte {
+	for _, w := range words {
+		dst = binary.BigEndian.AppendUint32(dst, uint32(w))
+	}
+	return dst
+}
+
+// appendSized appends a value's binary form after its length.
+func appendSized(t Type, env Env, dst []byte, v Value) []byte {
+	dst = appendWords(dst, -1)
+	if start := len(dst); !v.IsNull() {
+		dst = t.AppendBinary(env, dst, v)
+		binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	}
+	return dst
+}

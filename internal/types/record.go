@@ -1,0 +1,131 @@
+package types
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"vorodb/internal/sqlerr"
+)
+
+// Field is a field of a record, or a column of a function's result.
+type Field struct {
+	Name string
+	Type Type
+}
+
+// Shape is a record's list of fields, encoded. Each record carries its own, so all have the one type Record.
+//
+// A shape is the number of fields, then each one's oid, modifier, name's length and name. A record is its shape,
+// then for each field 0 for NULL, 1 and a scalar, or 2 more than the length of the bytes that follow. All numbers are varints.
+type Shape string
+
+// NewShape encodes the fields of the records to be built.
+func NewShape(fields []Field) Shape {
+	b := binary.AppendVarint(nil, int64(len(fields)))
+	for _, f := range fields {
+		for _, n := range [...]int64{int64(f.Type.OID), int64(f.Type.Mod), int64(len(f.Name))} {
+			b = binary.AppendVarint(b, n)
+		}
+		b = append(b, f.Name...)
+	}
+	return Shape(b)
+}
+
+// Record builds a record with a value for each field.
+func (s Shape) Record(values []Value) Value {
+	b := append(make([]byte, 0, len(s)+int(arraySize(values))), s...)
+	for _, v := range values {
+		switch {
+		case v.IsNull():
+			b = binary.AppendVarint(b, 0)
+		case v.IsScalar():
+			b = binary.AppendVarint(binary.AppendVarint(b, 1), v.Int())
+		default:
+			b = append(binary.AppendVarint(b, int64(v.Len()+2)), v.Bytes()...)
+		}
+	}
+	return Bytes(b)
+}
+
+// Record reads v, which must not be NULL, as a record.
+func (v Value) Record() ([]Field, []Value) {
+	b := v.Bytes()
+	number := func() int64 {
+		n, size := binary.Varint(b)
+		b = b[size:]
+		return n
+	}
+	take := func(n int64) (v Value) {
+		v, b = Bytes(b[:n]), b[n:]
+		return v
+	}
+	fields := make([]Field, number())
+	for i := range fields {
+		fields[i].Type = Type{OID(number()), int32(number())}
+		fields[i].Name = take(number()).Text()
+	}
+	values := make([]Value, len(fields))
+	for i := range values {
+		if tag := number(); tag == 1 {
+			values[i] = Int(number())
+		} else if tag > 1 {
+			values[i] = take(tag - 2)
+		}
+	}
+	return fields, values
+}
+
+func errRecordInput() error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "input of anonymous composite types is not implemented")
+}
+
+var recordCodec = codec{
+	parse:   func(Type, Env, string) (Value, error) { return Null, errRecordInput() },
+	receive: func(Type, Env, []byte) (Value, error) { return Null, errRecordInput() },
+	format:  formatRecord,
+	send: func(_ Type, env Env, dst []byte, v Value) []byte {
+		fields, values := v.Record()
+		dst = appendWords(dst, len(fields))
+		for i, f := range fields {
+			dst = appendSized(f.Type, env, appendWords(dst, int(f.Type.OID)), values[i])
+		}
+		return dst
+	},
+	order: func(Type) order { return keyOrder(appendRecordKey) },
+}
+
+func formatRecord(_ Type, env Env, dst []byte, v Value) []byte {
+	fields, values := v.Record()
+	dst = append(dst, '(')
+	for i, f := range fields {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if values[i].IsNull() {
+			continue
+		}
+		text := f.Type.Format(env, values[i])
+		if len(text) > MaxValueSize { // each level of nesting doubles the quotes, and formatters cannot fail
+			panic(CheckSize(int64(len(text))))
+		}
+		if text == "" || strings.ContainsAny(text, "(),\"\\ \t\n\r\v\f") {
+			dst = appendQuoted(dst, text, func(c byte) byte { return c })
+		} else {
+			dst = append(dst, text...)
+		}
+	}
+	return append(dst, ')')
+}
+
+// appendRecordKey orders records field by field. A field whose type has no order counts as its bytes.
+func appendRecordKey(dst []byte, v Value) []byte {
+	fields, values := v.Record()
+	for i, f := range fields {
+		key := f.Type.KeyEncoder()
+		if key == nil {
+			key = Bytea.KeyEncoder()
+		}
+		dst = key(dst, values[i])
+	}
+	return append(dst, 0)
+}
