@@ -40,6 +40,13 @@ const allConstraints catalog.OID = 0
 // NewSession returns a Session that calls env for the present catalog, user and settings.
 func NewSession(env func() bind.Env) *Session { return &Session{env: env} }
 
+// currentEnv has the catalog as it is now, which a statement may have changed since it began.
+func (s *Session) currentEnv() bind.Env {
+	env := s.env()
+	env.Catalog = s.tx.Catalog()
+	return env
+}
+
 // Begin directs all writes to tx.
 func (s *Session) Begin(tx *engine.Tx) { s.tx, s.pending, s.state = tx, nil, Mark{} }
 

@@ -11,7 +11,6 @@ import (
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/bind"
-	"vorodb/planner/plan"
 )
 
 // Foreign keys hold under concurrency because of two locks on the parent row. Whoever stores a child takes ForKeyShare,
@@ -97,7 +96,7 @@ func (s *Session) cascade(ctx context.Context, b *batch) error {
 		return nil
 	}
 	b.link = newLink(snapshot.Catalog(), b.def)
-	t, defaults, err := s.childTable(b)
+	t, err := s.childTable(b.child)
 	if err != nil {
 		return err
 	}
@@ -107,6 +106,12 @@ func (s *Session) cascade(ctx context.Context, b *batch) error {
 	repeatable, err := s.repeatableView(b.child)
 	if err != nil {
 		return err
+	}
+	defaults := make([]Default, len(b.def.Columns))
+	for i := 0; i < len(defaults) && b.action == catalog.SetDefault; i++ {
+		if defaults[i], err = s.Default(&b.child.Columns[b.def.Columns[i]]); err != nil {
+			return err
+		}
 	}
 	mode, columns := engine.ForNoKeyUpdate, t.allColumns()
 	deletes := b.action == catalog.Cascade && b.event == parentDeleted
@@ -130,40 +135,35 @@ func (s *Session) cascade(ctx context.Context, b *batch) error {
 	})
 }
 
-// childTable compiles the table that a cascade changes, and for SET DEFAULT the defaults of its key.
-func (s *Session) childTable(b *batch) (_ *table, defaults []assignment, _ error) {
-	env := s.env()
-	env.Catalog = s.tx.Catalog()
+// childTable compiles the table that a cascade changes.
+func (s *Session) childTable(def *catalog.Table) (*table, error) {
+	env := s.currentEnv()
 	binder := bind.New(env, nil)
-	target, err := binder.Target(b.child)
+	target, err := binder.Target(def)
 	if err != nil {
-		return nil, nil, err
-	}
-	exprs := make([]*plan.Expr, len(b.child.Columns))
-	for _, position := range b.def.Columns {
-		if column := &b.child.Columns[position]; b.action == catalog.SetDefault && column.Default != "" {
-			if exprs[position], err = binder.Stored(column.Default, bind.Row{}, column); err != nil {
-				return nil, nil, err
-			}
-		}
+		return nil, err
 	}
 	c := run.NewCompiler(binder.Columns, run.Env{Session: env.Session})
-	return s.table(c, env.Catalog, &target), assignments(c, exprs), c.Err()
+	return s.table(c, env.Catalog, &target), c.Err()
 }
 
 // repoint gives a child's row the key that the batch's action calls for.
-func (s *Session) repoint(b *batch, key int, row []types.Value, defaults []assignment) (err error) {
+func (s *Session) repoint(b *batch, key int, row []types.Value, defaults []Default) (err error) {
 	for i, position := range b.def.Columns {
-		if row[position] = types.Null; b.action == catalog.Cascade && !b.newKeys[key][i].IsNull() {
-			if row[position], err = builtin.Convert(s.env().Session, b.newKeys[key][i], b.parentType(i), b.childType(i), builtin.Assignment); err != nil {
-				return err
-			}
+		switch row[position] = types.Null; {
+		case b.action == catalog.Cascade && !b.newKeys[key][i].IsNull():
+			row[position], err = builtin.Convert(s.env().Session, b.newKeys[key][i], b.parentType(i), b.childType(i), builtin.Assignment)
+		case b.action == catalog.SetDefault && defaults[i] != nil:
+			row[position], err = defaults[i]()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if b.action == catalog.SetDefault { // the default may be the very key that is gone
 		s.batchFor(b.link, b.event, catalog.NoAction).add(b.keys[key], nil)
 	}
-	return assign(row, defaults)
+	return nil
 }
 
 // errForeignKey reports a child whose key no parent has.

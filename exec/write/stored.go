@@ -14,7 +14,7 @@ import (
 	"vorodb/planner/plan"
 )
 
-// This file applies the catalog's expressions and constraints to rows that are already stored.
+// This file applies the expressions and constraints of the catalog outside any plan.
 
 // rowExprs are expressions over one row of a table.
 type rowExprs struct {
@@ -79,6 +79,23 @@ func (r *rowExprs) indexKeys(row, keys []types.Value) (included bool, err error)
 	return included, err
 }
 
+// Default computes a column's default.
+type Default = func() (types.Value, error)
+
+// Default compiles a column's default, and returns nil if it has none.
+func (s *Session) Default(column *catalog.Column) (Default, error) {
+	if column.Default == "" {
+		return nil, nil
+	}
+	binder := bind.New(s.currentEnv(), nil)
+	e, err := binder.Stored(column.Default, bind.Row{}, column)
+	if err != nil {
+		return nil, err
+	}
+	c := run.NewCompiler(binder.Columns, run.Env{Session: binder.Session})
+	return new(c.Expr(e)).Eval, c.Err()
+}
+
 // Validate tests a table's rows against a constraint, but not the uniqueness of a key: building its index does that.
 func (s *Session) Validate(ctx context.Context, def *catalog.Constraint) error {
 	snapshot := s.tx.Latest()
@@ -112,9 +129,8 @@ func (s *Session) validateNotNull(ctx context.Context, view *engine.View, column
 }
 
 func (s *Session) validateCheck(ctx context.Context, view *engine.View, def *catalog.Constraint) error {
-	env, table := s.env(), view.Def()
-	env.Catalog = s.tx.Catalog()
-	r, err := compileStored(env, table, def.Check)
+	table := view.Def()
+	r, err := compileStored(s.currentEnv(), table, def.Check)
 	if err != nil {
 		return err
 	}
