@@ -77,7 +77,15 @@ func resolveAndLock(ctx context.Context, env Env, s *define.Statement) (*define.
 				held[c] = true
 			}
 		}
-		if len(held) == count || env.Tx.Catalog() == before {
+		if len(held) == count {
+			return change, nil
+		}
+		if change.Vacate != nil {
+			if err := env.Vacate(change.Vacate, change.Force); err != nil {
+				return nil, err
+			}
+		}
+		if env.Tx.Catalog() == before {
 			return change, nil
 		}
 	}
@@ -170,8 +178,6 @@ func (r *runner) step(ctx context.Context, step define.Step) error {
 		return r.Tx.BuildIndex(ctx, s.Index, s.Concurrently)
 	case define.Restart:
 		r.Tx.RestartSequence(s.Sequence, s.Next)
-	case define.Vacate:
-		return r.Vacate(s.Database, s.Force)
 	}
 	return nil
 }

@@ -200,17 +200,11 @@ func allowedConstraints(kinds ...catalog.ConstraintKind) source {
 	return allowed(where(allConstraints, func(_ *reader, x *thing) bool { return slices.Contains(kinds, x.constraint.Kind) }))
 }
 
-var sequenceColumns = []catalog.Column{
-	{Name: "last_value", Type: types.Int8, NotNull: true},
-	{Name: "log_cnt", Type: types.Int8, NotNull: true},
-	{Name: "is_called", Type: types.Boolean, NotNull: true},
-}
-
 // columnsOf returns the columns of a relation of any kind.
 func columnsOf(x *thing) (columns []catalog.Column) {
 	switch {
 	case x.sequence != nil:
-		return sequenceColumns
+		return x.sequence.AsTable().Columns
 	case x.index == nil:
 		return x.table.Columns
 	}
@@ -238,7 +232,9 @@ func attributes(_ *reader, x thing, list []thing) []thing {
 }
 
 // expressionOf returns a column's default or generation expression, as pg_attrdef counts them.
-func expressionOf(c *catalog.Column) string { return choose(c.Identity == 0, c.Default+c.Generated, "") }
+func expressionOf(c *catalog.Column) string {
+	return choose(c.Identity == 0, c.Default+c.Generated, "")
+}
 
 func defaults(_ *reader, x thing, list []thing) []thing {
 	for position, c := range x.table.Live() {

@@ -143,7 +143,9 @@ func (r *reader) storage() *engine.Snapshot {
 // It may leave out rows that differ from equal; the caller must still test those that it gets.
 func Scan(env builtin.Env, t *catalog.Table, columns []int, equal []catalog.Equal) (builtin.Rows, error) {
 	r, rel := newReader(env), relations[t.OID]
-	r.relation = t.Name
+	if r.relation = t.Name; rel == nil {
+		rel = sequenceState(t)
+	}
 	for _, e := range equal {
 		if t.Columns[e.Column].Keyed && !r.key.IsScalar() {
 			r.key = e.Value
@@ -163,6 +165,18 @@ func Scan(env builtin.Env, t *catalog.Table, columns []int, equal []catalog.Equa
 		}
 		return true, nil
 	}, nil
+}
+
+// sequenceState returns the relation that stands for a sequence in FROM.
+func sequenceState(t *catalog.Table) *relation {
+	rel := &relation{source: func(r *reader) []thing {
+		value, called := r.session.Transaction().LastValue(r.Sequence(t.OID))
+		return rows(Fields{"last_value": value, "log_cnt": 0, "is_called": called})
+	}}
+	for _, c := range t.Columns {
+		rel.getters = append(rel.getters, fieldOr(c.Name, nil))
+	}
+	return rel
 }
 
 // valueOf converts a field to a value of type t.

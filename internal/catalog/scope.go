@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"slices"
-	"strings"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
@@ -140,15 +139,19 @@ func (s Scope) Relation(name Name) (Object, error) {
 	return o, err
 }
 
-// FindTable is Relation for a name that must mean a table, a view or a system relation.
+// FindTable is Relation for a name that a query reads from. A sequence comes as its AsTable.
 func (s Scope) FindTable(name Name) (*Table, error) {
 	o, err := s.Relation(name)
-	t, ok := o.(*Table)
-	if err == nil && !ok {
+	switch o := o.(type) {
+	case *Table:
+		return o, nil
+	case *Sequence:
+		return o.AsTable(), nil
+	case *Index:
 		err = sqlerr.New(sqlerr.WrongObjectType, `cannot open relation "%s"`, name.Name).
-			WithDetail("This operation is not supported for %s.", strings.Replace(o.Noun()+"s", "xs", "xes", 1))
+			WithDetail("This operation is not supported for indexes.")
 	}
-	return t, err
+	return nil, err
 }
 
 // Find returns the database, role, schema or extension of that name, or PostgreSQL's error.

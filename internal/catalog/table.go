@@ -172,6 +172,15 @@ type Sequence struct {
 // Next returns the default of a column that takes its values from the sequence.
 func (s *Sequence) Next() string { return fmt.Sprintf("nextval('%d'::regclass)", s.OID) }
 
+// AsTable returns the virtual table whose one row shows the sequence's state.
+func (s *Sequence) AsTable() *Table {
+	return &Table{Header: s.Header, Kind: Virtual, Persistence: s.Persistence, Columns: []Column{
+		{Name: "last_value", Type: types.Int8, NotNull: true},
+		{Name: "log_cnt", Type: types.Int8, NotNull: true},
+		{Name: "is_called", Type: types.Boolean, NotNull: true},
+	}}
+}
+
 // ConstraintKind is pg_constraint.contype.
 type ConstraintKind byte
 

@@ -155,7 +155,7 @@ func (r *resolver) dropDatabase(n *ast.DropdbStmt) {
 	if db.OID == r.DB {
 		fail(sqlerr.ObjectInUse, "cannot drop the currently open database")
 	}
-	r.do(Vacate{db, byName(n.Options)["force"] != nil})
+	r.Vacate, r.Force = db, byName(n.Options)["force"] != nil
 	var schemas []catalog.OID
 	for s := range r.Children(catalog.Schemas, db.OID) {
 		if !catalog.IsSystem(s) {
@@ -166,7 +166,7 @@ func (r *resolver) dropDatabase(n *ast.DropdbStmt) {
 		r.remove(e)
 	}
 	Discard(schemas...).resolve(r)
-	// With the database locked and vacant nobody holds its objects, and waiting for them would keep Vacate from running.
+	// Once the database is vacant nobody holds its objects, and waiting for them would come before vacating it.
 	r.Locks = nil
 	r.remove(db)
 }

@@ -45,7 +45,10 @@ type Env struct {
 
 // Change is what a statement does.
 type Change struct {
-	Locks   []Lock
+	Locks []Lock
+	// Vacate is a database that no other session may be using, or nil. With Force, those that do are ended.
+	Vacate  *catalog.Database
+	Force   bool
 	Steps   []Step
 	Notices []*sqlerr.Error
 }
@@ -109,11 +112,6 @@ type (
 	Restart struct {
 		Sequence *catalog.Sequence
 		Next     int64
-	}
-	// Vacate requires that no other session uses a database, and ends those that do if Force is set.
-	Vacate struct {
-		Database *catalog.Database
-		Force    bool
 	}
 )
 

@@ -149,7 +149,8 @@ func (r *resolver) renameShared(o catalog.Object, name string) {
 		}
 		r.requireCreateDB()
 		r.mayName(ast.ObjectType_OBJECT_DATABASE, name, false)
-		r.do(Vacate{Database: o})
+		r.lock(o.OID, AccessExclusive)
+		r.Vacate = o
 	default:
 		r.requireOwner(o)
 		refuse(r.Require(r.User, r.Object(r.DB), catalog.Create))

@@ -154,25 +154,20 @@ func selectNode(query *ast.SelectStmt) *ast.Node {
 
 // PrintExpression prints a stored expression over table t, which may be nil, as pg_get_expr does.
 // into is the column whose default or generation expression it is, or nil.
-func PrintExpression(env bind.Env, text string, t *catalog.Table, into *catalog.Column, pretty bool) (string, error) {
+func PrintExpression(env bind.Env, text string, t *catalog.Table, into *catalog.Column, pretty bool) (_ string, err error) {
+	defer rescue(&err)
 	b := bind.New(env, nil)
 	var row bind.Row
-	if t != nil {
+	if t != nil && (into == nil || into.Generated != "") {
 		row = b.NewRow(t)
 	}
-	e, err := b.Stored(text, row, nil)
-	if err == nil && into != nil && e.Op == plan.OpConst {
-		// Only the column gives a literal its type. The cast that fits a value to the column is not shown.
-		e, err = b.Stored(text, row, &catalog.Column{Name: into.Name, Type: into.Type.Base()})
-		if literal := parseExpression(text).GetAConst(); err == nil && literal.GetSval() == nil {
-			e, err = b.Stored(text, row, nil)
-		}
-	}
-	if err != nil {
-		return "", err
+	// The cast that fits a value to its column is not shown, but a bare literal has no type except the column's.
+	var typed *catalog.Column
+	if into != nil && strings.HasSuffix(text, "'") && parseExpression(text).GetAConst() != nil {
+		typed = &catalog.Column{Name: into.Name, Type: into.Type.Base()}
 	}
 	name := func(col plan.Col) string { return types.QuoteIdent(b.Columns.Get(col).Name) }
-	return plan.Printer{Env: env.Session, Column: name, Pretty: pretty}.Expr(e), nil
+	return plan.Printer{Env: env.Session, Column: name, Pretty: pretty}.Expr(must(b.Stored(text, row, typed))), nil
 }
 
 // PrintView prints a view's query. A relation or a column that was renamed since gets its old name as an alias.
