@@ -28,6 +28,8 @@ type Tx struct {
 	locks   []heldLock
 	marks   []mark
 
+	firstLocks [2]heldLock // spares a short statement an allocation
+
 	edits         []edit
 	catalog, base *catalog.Catalog // base with the edits
 	counters      map[OID]*counter // of the sequences that it made or restarted
@@ -68,6 +70,7 @@ type mark struct {
 // Begin starts a transaction.
 func (s *Session) Begin(isolation Isolation) *Tx {
 	s.tx = &Tx{Isolation: isolation, session: s}
+	s.tx.locks = s.tx.firstLocks[:0]
 	return s.tx
 }
 

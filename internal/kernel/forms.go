@@ -17,11 +17,12 @@ type forms struct {
 	scanL2    func(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int
 	scanL1    func(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int
 	prefetch  func(b []byte)
+	markRange func(bits []uint64, data []byte, width int, low, span uint64)
 }
 
 var portable = forms{
 	"portable", squaredL2Go, dotGo, l1Go, dotNormsGo, mulTileGo, mulRowGo,
-	lowerGo, raiseGo, weighGo, scanL2Go, scanL1Go, func([]byte) {},
+	lowerGo, raiseGo, weighGo, scanL2Go, scanL1Go, func([]byte) {}, markRangeGo,
 }
 
 // available lists the forms that this CPU runs, the fastest last.

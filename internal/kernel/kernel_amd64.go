@@ -109,3 +109,15 @@ func weighAVX2(weights *[32]int16, query *[32]float32, centre *[32]float32, step
 
 //go:noescape
 func prefetchLines(b []byte)
+
+//go:noescape
+func mark8AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+
+//go:noescape
+func mark16AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+
+//go:noescape
+func mark32AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+
+//go:noescape
+func mark64AVX2(bits []uint64, data []byte, bias uint64, limit uint64)

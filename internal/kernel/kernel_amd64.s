@@ -3101,3 +3101,297 @@ line:
 
 line_end:
 	RET
+
+// func mark8AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+// Requires: AVX, AVX2
+TEXT ·mark8AVX2(SB), NOSPLIT, $0-64
+	MOVQ         bits_base+0(FP), AX
+	MOVQ         data_base+24(FP), CX
+	MOVQ         bits_len+8(FP), DX
+	MOVQ         bias+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         limit+56(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	CMPQ         DX, $0x00000001
+	JL           word_end
+
+word:
+	XORQ      BX, BX
+	VMOVDQU   (CX), Y2
+	VPSUBB    Y0, Y2, Y2
+	VPCMPGTB  Y1, Y2, Y2
+	VPMOVMSKB Y2, SI
+	SHLQ      $0x00, SI
+	ORQ       SI, BX
+	VMOVDQU   32(CX), Y2
+	VPSUBB    Y0, Y2, Y2
+	VPCMPGTB  Y1, Y2, Y2
+	VPMOVMSKB Y2, SI
+	SHLQ      $0x20, SI
+	ORQ       SI, BX
+	NOTQ      BX
+	ORQ       BX, (AX)
+	ADDQ      $0x00000008, AX
+	ADDQ      $0x00000040, CX
+	SUBQ      $0x00000001, DX
+	CMPQ      DX, $0x00000001
+	JGE       word
+
+word_end:
+	VZEROUPPER
+	RET
+
+// func mark16AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+// Requires: AVX, AVX2
+TEXT ·mark16AVX2(SB), NOSPLIT, $0-64
+	MOVQ         bits_base+0(FP), AX
+	MOVQ         data_base+24(FP), CX
+	MOVQ         bits_len+8(FP), DX
+	MOVQ         bias+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTW X0, Y0
+	MOVQ         limit+56(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTW X1, Y1
+	CMPQ         DX, $0x00000001
+	JL           word_end
+
+word:
+	XORQ      BX, BX
+	VMOVDQU   (CX), Y2
+	VPSUBW    Y0, Y2, Y2
+	VPCMPGTW  Y1, Y2, Y2
+	VMOVDQU   32(CX), Y3
+	VPSUBW    Y0, Y3, Y3
+	VPCMPGTW  Y1, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPMOVMSKB Y2, SI
+	SHLQ      $0x00, SI
+	ORQ       SI, BX
+	VMOVDQU   64(CX), Y2
+	VPSUBW    Y0, Y2, Y2
+	VPCMPGTW  Y1, Y2, Y2
+	VMOVDQU   96(CX), Y3
+	VPSUBW    Y0, Y3, Y3
+	VPCMPGTW  Y1, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPMOVMSKB Y2, SI
+	SHLQ      $0x20, SI
+	ORQ       SI, BX
+	NOTQ      BX
+	ORQ       BX, (AX)
+	ADDQ      $0x00000008, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000001, DX
+	CMPQ      DX, $0x00000001
+	JGE       word
+
+word_end:
+	VZEROUPPER
+	RET
+
+// func mark32AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+// Requires: AVX, AVX2
+TEXT ·mark32AVX2(SB), NOSPLIT, $0-64
+	MOVQ         bits_base+0(FP), AX
+	MOVQ         data_base+24(FP), CX
+	MOVQ         bits_len+8(FP), DX
+	MOVQ         bias+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         limit+56(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	CMPQ         DX, $0x00000001
+	JL           word_end
+
+word:
+	XORQ      BX, BX
+	VMOVDQU   (CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x00, SI
+	ORQ       SI, BX
+	VMOVDQU   32(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x08, SI
+	ORQ       SI, BX
+	VMOVDQU   64(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x10, SI
+	ORQ       SI, BX
+	VMOVDQU   96(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x18, SI
+	ORQ       SI, BX
+	VMOVDQU   128(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x20, SI
+	ORQ       SI, BX
+	VMOVDQU   160(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x28, SI
+	ORQ       SI, BX
+	VMOVDQU   192(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x30, SI
+	ORQ       SI, BX
+	VMOVDQU   224(CX), Y2
+	VPSUBD    Y0, Y2, Y2
+	VPCMPGTD  Y1, Y2, Y2
+	VMOVMSKPS Y2, SI
+	SHLQ      $0x38, SI
+	ORQ       SI, BX
+	NOTQ      BX
+	ORQ       BX, (AX)
+	ADDQ      $0x00000008, AX
+	ADDQ      $0x00000100, CX
+	SUBQ      $0x00000001, DX
+	CMPQ      DX, $0x00000001
+	JGE       word
+
+word_end:
+	VZEROUPPER
+	RET
+
+// func mark64AVX2(bits []uint64, data []byte, bias uint64, limit uint64)
+// Requires: AVX, AVX2
+TEXT ·mark64AVX2(SB), NOSPLIT, $0-64
+	MOVQ         bits_base+0(FP), AX
+	MOVQ         data_base+24(FP), CX
+	MOVQ         bits_len+8(FP), DX
+	MOVQ         bias+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         limit+56(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	CMPQ         DX, $0x00000001
+	JL           word_end
+
+word:
+	XORQ      BX, BX
+	VMOVDQU   (CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x00, SI
+	ORQ       SI, BX
+	VMOVDQU   32(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x04, SI
+	ORQ       SI, BX
+	VMOVDQU   64(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x08, SI
+	ORQ       SI, BX
+	VMOVDQU   96(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x0c, SI
+	ORQ       SI, BX
+	VMOVDQU   128(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x10, SI
+	ORQ       SI, BX
+	VMOVDQU   160(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x14, SI
+	ORQ       SI, BX
+	VMOVDQU   192(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x18, SI
+	ORQ       SI, BX
+	VMOVDQU   224(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x1c, SI
+	ORQ       SI, BX
+	VMOVDQU   256(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x20, SI
+	ORQ       SI, BX
+	VMOVDQU   288(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x24, SI
+	ORQ       SI, BX
+	VMOVDQU   320(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x28, SI
+	ORQ       SI, BX
+	VMOVDQU   352(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x2c, SI
+	ORQ       SI, BX
+	VMOVDQU   384(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x30, SI
+	ORQ       SI, BX
+	VMOVDQU   416(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x34, SI
+	ORQ       SI, BX
+	VMOVDQU   448(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x38, SI
+	ORQ       SI, BX
+	VMOVDQU   480(CX), Y2
+	VPSUBQ    Y0, Y2, Y2
+	VPCMPGTQ  Y1, Y2, Y2
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x3c, SI
+	ORQ       SI, BX
+	NOTQ      BX
+	ORQ       BX, (AX)
+	ADDQ      $0x00000008, AX
+	ADDQ      $0x00000200, CX
+	SUBQ      $0x00000001, DX
+	CMPQ      DX, $0x00000001
+	JGE       word
+
+word_end:
+	VZEROUPPER
+	RET

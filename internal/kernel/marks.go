@@ -5,12 +5,10 @@ import "encoding/binary"
 // MarkRange sets bit i of bits if the i-th integer in data lies from low to high, both included.
 // Data holds 64 unsigned little-endian integers for each word of bits, each of 1, 2, 4 or 8 bytes.
 func MarkRange(bits []uint64, data []byte, width int, low, high uint64) {
-	markRange(bits, data[:64*width*len(bits)], width, low, high-low)
+	active.markRange(bits, data[:64*width*len(bits)], width, low, high-low)
 }
 
-var markRange = markRangePortable
-
-func markRangePortable(bits []uint64, data []byte, width int, low, span uint64) {
+func markRangeGo(bits []uint64, data []byte, width int, low, span uint64) {
 	for i := range 64 * len(bits) {
 		var x uint64
 		switch width {

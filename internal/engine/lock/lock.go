@@ -74,6 +74,9 @@ type entry struct {
 	queue   []*request
 }
 
+// spare holds entries that nobody holds or waits for, since most statements take a lock that nobody else has.
+var spare = sync.Pool{New: func() any { return &entry{holders: map[*Owner]counts{}} }}
+
 type request struct {
 	owner   *Owner
 	lock    *entry
@@ -95,7 +98,7 @@ func (m *Manager) try(o *Owner, tag Tag, mode Mode) bool {
 		if m.locks == nil {
 			m.locks = map[Tag]*entry{}
 		}
-		l = &entry{holders: map[*Owner]counts{}}
+		l = spare.Get().(*entry)
 		m.locks[tag] = l
 	}
 	ahead := l.queue
@@ -261,6 +264,7 @@ func (m *Manager) Release(o *Owner, tag Tag, mode Mode) {
 	}
 	if l.wake(); len(l.holders) == 0 {
 		delete(m.locks, tag)
+		spare.Put(l)
 	}
 }
 

@@ -20,6 +20,7 @@ func main() {
 	}
 	weigh()
 	prefetch()
+	marks()
 	Generate()
 }
 
