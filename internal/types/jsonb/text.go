@@ -238,9 +238,8 @@ type Style struct{ comma, colon, indent string }
 
 // The styles.
 var (
-	Spaced  = Style{", ", ": ", ""} // jsonb's text form
-	Compact = Style{",", ":", ""}
-	Pretty  = Style{",", ": ", "    "}
+	Spaced = Style{", ", ": ", ""} // jsonb's text form
+	Pretty = Style{",", ": ", "    "}
 )
 
 // Append appends v as JSON text.

@@ -1,0 +1,96 @@
+package builtin
+
+import (
+	"crypto/md5"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"io"
+	"slices"
+	"strings"
+
+	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
+)
+
+func defineBytes(r *Registry) {
+	digest := func(h hash.Hash, s string) []byte {
+		io.WriteString(h, s)
+		return h.Sum(nil)
+	}
+	for _, k := range []kind[string]{text, bytea} {
+		pure1(r, "md5", k, text, func(s string) string { return hex.EncodeToString(digest(md5.New(), s)) })
+	}
+	for name, newHash := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
+		pure1(r, name, bytea, bytea, func(s string) string { return string(digest(newHash(), s)) })
+	}
+	pure1(r, "crc32", raw(types.Bytea), bigint, func(v value) int64 { return int64(crc32.ChecksumIEEE(v.Bytes())) })
+	pure1(r, "hashtext", text, integer, func(s string) int { return int(int32(lookup3(s))) })
+	pure1(r, "length", bytea, integer, func(s string) int { return len(s) })
+	pure2(r, "position", bytea, bytea, integer, func(s, part string) int { return strings.Index(s, part) + 1 })
+	try2(r, "get_byte", bytea, integer, integer, func(s string, i int) (int, error) {
+		if i < 0 || i >= len(s) {
+			return 0, sqlerr.New(sqlerr.ArraySubscriptError, "index %d out of valid range, 0..%d", i, len(s)-1)
+		}
+		return int(s[i]), nil
+	})
+	try2(r, "encode", raw(types.Bytea), text, text, encode)
+	try2(r, "decode", text, text, raw(types.Bytea), decode)
+	recode := func(s, encoding string) (string, error) {
+		if name := strings.ToUpper(encoding); name != "UTF8" && name != "UTF-8" {
+			return "", sqlerr.Unsupported("encoding %q", encoding)
+		}
+		return s, types.CheckEncoding(s)
+	}
+	try2(r, "convert_to", text, text.as(types.Name), bytea, recode)
+	try2(r, "convert_from", bytea, text.as(types.Name), text, recode)
+}
+
+func encode(v value, encoding string) (string, error) {
+	var out []byte
+	switch strings.ToLower(encoding) {
+	case "hex":
+		out = hex.AppendEncode(out, v.Bytes())
+	case "base64":
+		const lineBytes = 57
+		for line := range slices.Chunk(v.Bytes(), lineBytes) {
+			if out = base64.StdEncoding.AppendEncode(out, line); len(line) == lineBytes {
+				out = append(out, '\n')
+			}
+		}
+	case "escape":
+		for _, c := range v.Bytes() {
+			switch {
+			case c == 0 || c >= 0x80:
+				out = fmt.Appendf(out, `\%03o`, c)
+			case c == '\\':
+				out = append(out, c, c)
+			default:
+				out = append(out, c)
+			}
+		}
+	default:
+		return "", errParameter(`unrecognized encoding: "%s"`, encoding)
+	}
+	return string(out), nil
+}
+
+func decode(s, encoding string) (value, error) {
+	switch strings.ToLower(encoding) {
+	case "hex":
+		return types.ParseHex(s)
+	case "escape":
+		return types.ParseEscaped(s)
+	case "base64":
+		b, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(s), ""))
+		if err != nil {
+			return null, errParameter("invalid base64 sequence")
+		}
+		return types.Bytes(b), nil
+	}
+	return null, errParameter(`unrecognized encoding: "%s"`, encoding)
+}

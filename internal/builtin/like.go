@@ -1,0 +1,123 @@
+package builtin
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
+)
+
+// compileLike returns the test for a LIKE pattern. Most patterns are literal pieces between % signs, which are
+// found by plain searches. The rest become regular expressions, which never backtrack.
+func compileLike(pattern string) (func(string) bool, error) {
+	const anyCharacter = 0 // no text holds it
+	pieces, piece := []string{}, []byte{}
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; c {
+		case '%':
+			pieces, piece = append(pieces, string(piece)), piece[:0]
+		case '_':
+			piece = append(piece, anyCharacter)
+		case '\\':
+			if i++; i == len(pattern) {
+				return nil, sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+			}
+			piece = append(piece, pattern[i])
+		default:
+			piece = append(piece, c)
+		}
+	}
+	pieces = append(pieces, string(piece))
+	if !strings.ContainsRune(strings.Join(pieces, ""), anyCharacter) {
+		return func(s string) bool { return matchPieces(s, pieces) }, nil
+	}
+	for i, piece := range pieces {
+		pieces[i] = strings.ReplaceAll(regexp.QuoteMeta(piece), string(rune(anyCharacter)), ".")
+	}
+	re, err := compileRegexp(regexpSource{pattern: "^" + strings.Join(pieces, ".*") + "$"})
+	if err != nil {
+		return nil, err
+	}
+	return re.MatchString, nil
+}
+
+func matchPieces(s string, pieces []string) bool {
+	s, ok := strings.CutPrefix(s, pieces[0])
+	if len(pieces) == 1 {
+		return ok && s == ""
+	}
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		if ok {
+			_, s, ok = strings.Cut(s, piece)
+		}
+	}
+	return ok && strings.HasSuffix(s, pieces[len(pieces)-1])
+}
+
+func compileILike(pattern string) (func(string) bool, error) {
+	matches, err := compileLike(strings.ToLower(pattern))
+	return func(s string) bool { return matches(strings.ToLower(s)) }, err
+}
+
+// defineMatchOperator defines an operator that tests a string against a pattern, and its negation.
+func defineMatchOperator(r *Registry, name string, compile func(pattern string) (func(string) bool, error)) {
+	for _, t := range takes(types.Text, types.Bpchar) {
+		for _, prefix := range []string{"", "!"} {
+			r.bound(prefix+name, takes(t, types.Text), types.Boolean, func(Call) Impl {
+				compile := memo(compile)
+				return Impl{Binary: func(s, pattern value) (value, error) {
+					matches, err := compile(pattern.Text())
+					if err != nil {
+						return null, err
+					}
+					return types.Bool(matches(s.Text()) == (prefix == "")), nil
+				}}
+			})
+		}
+	}
+}
+
+// rewriteEscapes passes each character of a pattern through one of two functions, by whether the escape precedes it.
+func rewriteEscapes(pattern, escape string, plain, escaped func(c string) string) (string, error) {
+	if utf8.RuneCountInString(escape) > 1 {
+		return "", sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
+	}
+	var out strings.Builder
+	afterEscape := false
+	for c := range strings.SplitSeq(pattern, "") {
+		if afterEscape {
+			out.WriteString(escaped(c))
+		} else if c != escape {
+			out.WriteString(plain(c))
+		}
+		afterEscape = !afterEscape && c == escape
+	}
+	if afterEscape {
+		out.WriteString(escaped(""))
+	}
+	return out.String(), nil
+}
+
+// likeEscape rewrites a pattern so that its escape is the backslash.
+func likeEscape(pattern, escape string) (string, error) {
+	return rewriteEscapes(pattern, escape,
+		func(c string) string { return strings.ReplaceAll(c, `\`, `\\`) },
+		func(c string) string { return `\` + c })
+}
+
+// similarToEscape turns a pattern of SIMILAR TO into a regular expression.
+func similarToEscape(pattern, escape string) (string, error) {
+	inBrackets := false
+	outside := strings.NewReplacer("%", ".*", "_", ".", "(", "(?:", `\`, `\\`, ".", `\.`, "^", `\^`, "$", `\$`)
+	body, err := rewriteEscapes(pattern, escape,
+		func(c string) string {
+			if inBrackets = c == "[" || inBrackets && c != "]"; inBrackets && c != `\` {
+				return c
+			}
+			return outside.Replace(c)
+		},
+		func(c string) string { return strings.Repeat(`\`, min(len(c), 1)) + c })
+	return "^(?:" + body + ")$", err
+}

@@ -1,0 +1,157 @@
+package builtin
+
+import (
+	"math"
+
+	"vorodb/internal/types"
+	"vorodb/internal/types/decimal"
+)
+
+// dispersion is one of the measures of how values spread.
+type dispersion struct {
+	names string
+	lost  int64 // degrees of freedom: 1 for a sample
+	root  bool
+}
+
+var dispersions = []dispersion{{"var_pop", 0, false}, {"var_samp variance", 1, false}, {"stddev_pop", 0, true}, {"stddev_samp stddev", 1, true}}
+
+func defineStatistics(r *Registry) {
+	r.aggregate("sum", takes(types.Int2), types.Int8, folding(intTypes[2].add))
+	r.aggregate("sum", takes(types.Int4), types.Int8, folding(intTypes[2].add))
+	r.aggregate("sum", takes(types.Float4), types.Float4, folding(addFloats[float32]))
+	r.aggregate("sum", takes(types.Float8), types.Float8, folding(addFloats[float64]))
+	r.aggregate("sum", takes(types.Interval), types.Interval, folding(addIntervals))
+	r.aggregate("avg", takes(types.Interval), types.Interval, averaging(addIntervals, func(sum value, n float64) (value, error) {
+		return span.makeUnless(divideSpan(sum.Span(), n))
+	}))
+	for _, t := range append(takes(types.Numeric), integerTypes...) {
+		exact := func(names string, lost int64, squares bool, finish func(*exactSums) (decimal.Decimal, error)) {
+			r.aggregate(names, takes(t), types.Numeric, func(Call) func() State {
+				return func() State { return &exactSums{lost: lost, wantsSquares: squares, finish: finish} }
+			})
+		}
+		if t.Is(types.Int8) || t.Is(types.Numeric) {
+			exact("sum", 0, false, func(s *exactSums) (decimal.Decimal, error) { return s.sum, nil })
+		}
+		exact("avg", 0, false, func(s *exactSums) (decimal.Decimal, error) { return s.sum.Div(decimal.New(s.n, 0)) })
+		for _, d := range dispersions {
+			exact(d.names, d.lost, true, d.exact)
+		}
+	}
+	moments := func(names string, args []types.Type, finish func(*floatSums) value) {
+		r.aggregate(names, args, types.Float8, func(Call) func() State { return func() State { return &floatSums{finish: finish} } })
+	}
+	for _, t := range floatTypes {
+		r.aggregate("avg", takes(t), types.Float8, averaging(addFloats[float64], func(sum value, n float64) (value, error) {
+			return types.Float((0 + sum.Float()) / n), nil
+		}))
+		for _, d := range dispersions {
+			moments(d.names, takes(t), d.float)
+		}
+	}
+	pair := takes(types.Float8, types.Float8)
+	moments("covar_pop", pair, dispersions[0].float)
+	moments("covar_samp", pair, dispersions[1].float)
+	moments("corr", pair, func(s *floatSums) value {
+		if s.xx == 0 || s.yy == 0 {
+			return null
+		}
+		return types.Float(s.xy / math.Sqrt(s.xx*s.yy))
+	})
+}
+
+// average is the state of an avg that divides a fold by its count.
+type average struct {
+	fold
+	n      float64
+	divide func(sum value, n float64) (value, error)
+}
+
+func averaging(add Binary, divide func(sum value, n float64) (value, error)) func(Call) func() State {
+	return func(Call) func() State {
+		return func() State { return &average{fold: fold{step: add}, divide: divide} }
+	}
+}
+
+func (a *average) Add(args []value) error {
+	a.n++
+	return a.fold.Add(args)
+}
+
+func (a *average) Result() (value, error) {
+	if a.n == 0 {
+		return null, nil
+	}
+	return a.divide(a.result, a.n)
+}
+
+// exactSums is the state of the aggregates of integers and numerics whose result is numeric.
+type exactSums struct {
+	n, lost      int64 // there is no result until n exceeds lost
+	sum, squares decimal.Decimal
+	wantsSquares bool
+	finish       func(*exactSums) (decimal.Decimal, error)
+}
+
+func (s *exactSums) Add(args []value) error {
+	var x decimal.Decimal
+	if args[0].IsScalar() {
+		x = decimal.New(args[0].Int(), 0)
+	} else {
+		x = args[0].Decimal()
+	}
+	if s.n, s.sum = s.n+1, s.sum.Add(x); s.wantsSquares {
+		s.squares = s.squares.Add(x.Mul(x))
+	}
+	return nil
+}
+
+func (s *exactSums) Result() (value, error) {
+	if s.n <= s.lost {
+		return null, nil
+	}
+	return numeric.makeUnless(s.finish(s))
+}
+
+func (d dispersion) exact(s *exactSums) (decimal.Decimal, error) {
+	n := decimal.New(s.n, 0)
+	excess := n.Mul(s.squares).Sub(s.sum.Mul(s.sum))
+	if excess.IsZero() {
+		return decimal.Decimal{}, nil
+	}
+	variance, err := excess.Div(n.Mul(decimal.New(s.n-d.lost, 0)))
+	if err != nil || !d.root {
+		return variance, err
+	}
+	return variance.SqrtScale(variance.Scale())
+}
+
+// floatSums holds the sums of two variables and of the products of their deviations. With one argument, both are that.
+// The update is Youngs and Cramer's, as in PostgreSQL, so that the roundings agree.
+type floatSums struct {
+	n, x, y, xx, yy, xy float64
+	finish              func(*floatSums) value
+}
+
+func (s *floatSums) Add(args []value) error {
+	x, y := args[0].Float(), args[len(args)-1].Float()
+	s.n, s.x, s.y = s.n+1, s.x+x, s.y+y
+	dx, dy, pairs := float64(x*s.n)-s.x, float64(y*s.n)-s.y, max(s.n*(s.n-1), 1)
+	s.xx, s.yy, s.xy = s.xx+dx*dx/pairs, s.yy+dy*dy/pairs, s.xy+dx*dy/pairs
+	_, err := checkFloat(s.xx+s.yy, false, true)
+	return err
+}
+
+func (s *floatSums) Result() (value, error) { return s.finish(s), nil }
+
+func (d dispersion) float(s *floatSums) value {
+	freedom := s.n - float64(d.lost)
+	switch {
+	case freedom <= 0:
+		return null
+	case d.root:
+		return types.Float(math.Sqrt(s.xy / freedom))
+	}
+	return types.Float(s.xy / freedom)
+}

@@ -1,0 +1,3 @@
+package builtin
+
+func defineTemplates(r *Registry) {}
