@@ -80,14 +80,6 @@ func (c *Column) attach(file *pages.File) bool {
 	return h.Longest >= 0
 }
 
-// MeanWidth returns the mean number of bytes in a value, which is 0 for scalars.
-func (c *Column) MeanWidth() int {
-	if c.Bytes == nil || c.Len == 0 {
-		return 0
-	}
-	return int(c.Bytes.Size / int64(c.Len))
-}
-
 // Value returns the value at position i. It reads only the pages under that value.
 func (c *Column) Value(counter *pages.Counter, i int) (types.Value, error) {
 	h := c.Bytes
