@@ -19,6 +19,7 @@ var layers = []string{
 	"internal/sqlerr",
 	"internal/password",
 	"internal/kernel",
+	"internal/rowset",
 	"internal/types",
 	"internal/builtin",
 	"pages",

@@ -31,11 +31,11 @@ type script struct {
 	config  *pgconn.Config
 	peer    bool
 	skip    bool
-	clients map[string]*client
+	clients map[string]*scriptConn
 }
 
-// client is one named connection of a script.
-type client struct {
+// scriptConn is one named connection of a script.
+type scriptConn struct {
 	conn    *pgconn.PgConn
 	step    datadriven.TestData
 	out     strings.Builder
@@ -46,7 +46,7 @@ type client struct {
 func runScript(t *testing.T, path string, config *pgconn.Config, peer bool) {
 	ctx, cancel := context.WithTimeout(t.Context(), scriptTimeout)
 	defer cancel()
-	s := &script{ctx: ctx, config: config, peer: peer, clients: map[string]*client{}}
+	s := &script{ctx: ctx, config: config, peer: peer, clients: map[string]*scriptConn{}}
 	defer func() {
 		cancel()
 		for _, c := range s.clients {
@@ -60,11 +60,11 @@ func runScript(t *testing.T, path string, config *pgconn.Config, peer bool) {
 	datadriven.RunTest(t, path, s.step)
 }
 
-func (s *script) client(t *testing.T, name string) *client {
+func (s *script) client(t *testing.T, name string) *scriptConn {
 	if c := s.clients[name]; c != nil {
 		return c
 	}
-	c := &client{}
+	c := &scriptConn{}
 	config := s.config.Copy()
 	config.RuntimeParams["timezone"] = "UTC"
 	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) {
@@ -121,7 +121,7 @@ func (s *script) step(t *testing.T, d *datadriven.TestData) string {
 	return c.out.String()
 }
 
-func (s *script) runAll(t *testing.T, c *client) {
+func (s *script) runAll(t *testing.T, c *scriptConn) {
 	var index string
 	c.step.MaybeScanArgs(t, "index", &index)
 	for _, statement := range statementEnd.Split(c.step.Input, -1) {
@@ -137,7 +137,7 @@ func (s *script) runAll(t *testing.T, c *client) {
 }
 
 // checkPlan prints the statement's plan unless it uses the index.
-func (c *client) checkPlan(ctx context.Context, statement, index string) {
+func (c *scriptConn) checkPlan(ctx context.Context, statement, index string) {
 	results, err := c.conn.Exec(ctx, "EXPLAIN "+statement).ReadAll()
 	if err != nil {
 		fmt.Fprintf(&c.out, "EXPLAIN failed: %v\n", err)
@@ -152,7 +152,7 @@ func (c *client) checkPlan(ctx context.Context, statement, index string) {
 	}
 }
 
-func (c *client) run(ctx context.Context, statement string) {
+func (c *scriptConn) run(ctx context.Context, statement string) {
 	if upper := strings.ToUpper(statement); strings.HasPrefix(upper, "COPY") && strings.Contains(upper, "TO STDOUT") {
 		c.printEnd(c.conn.CopyTo(ctx, &c.out, statement))
 		return
@@ -168,7 +168,7 @@ func (c *client) run(ctx context.Context, statement string) {
 	}
 }
 
-func (c *client) printRows(result *pgconn.Result) {
+func (c *scriptConn) printRows(result *pgconn.Result) {
 	cells := make([]string, len(result.FieldDescriptions))
 	if c.step.HasArg("columns") && len(cells) > 0 {
 		for i, field := range result.FieldDescriptions {
@@ -191,7 +191,7 @@ func (c *client) printRows(result *pgconn.Result) {
 	}
 }
 
-func (c *client) printEnd(tag pgconn.CommandTag, err error) {
+func (c *scriptConn) printEnd(tag pgconn.CommandTag, err error) {
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case refused && (c.step.HasArg("messages") || c.unexpected(refusal.Code)):
@@ -206,11 +206,11 @@ func (c *client) printEnd(tag pgconn.CommandTag, err error) {
 }
 
 // unexpected reports whether an error with this code fails the step, in which case its text helps.
-func (c *client) unexpected(code string) bool {
+func (c *scriptConn) unexpected(code string) bool {
 	return c.step.Cmd != "start" && !c.step.Rewrite && !strings.Contains(c.step.Expected, code)
 }
 
-func (c *client) wait() {
+func (c *scriptConn) wait() {
 	if c.started != nil {
 		<-c.started
 	}

@@ -9,11 +9,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"vorodb/internal/client"
+	"vorodb/internal/server"
 )
 
 // clientConfig returns the settings with which a tool connects to url, or by default to the local server.
 func clientConfig(url string) (*pgx.ConnConfig, error) {
-	return client.Local{Host: "127.0.0.1", Port: "5433"}.Config(url)
+	var local client.Local
+	local.Host, local.Port, _ = strings.Cut(server.DefaultAddress, ":")
+	if dir, err := server.DefaultDataDir(); err == nil { // a user with no home can still give a URL
+		local.Passfile = server.PassFile(dir)
+	}
+	return local.Config(url)
 }
 
 // asClient gives cmd the flag --url, and makes it call run with a connection to that server.

@@ -60,10 +60,30 @@ func read(ctx context.Context, path string, fit func(image.Point) image.Point) (
 	if err != nil {
 		return nil, err
 	}
+	if format == "webp" {
+		widenLevels(full)
+	}
 	small := image.NewRGBA(image.Rectangle{Max: fit(full.Bounds().Size())})
 	draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src)
 	draw.BiLinear.Scale(small, small.Rect, full, full.Bounds(), draw.Over, nil)
 	return upright(small, orientation(fromStart(), format)), nil
+}
+
+// widenLevels corrects a lossy WebP picture, whose samples span video's narrower range, where image.YCbCr takes them for JPEG's.
+func widenLevels(picture image.Image) {
+	if transparent, ok := picture.(*image.NYCbCrA); ok {
+		picture = &transparent.YCbCr
+	}
+	widen := func(plane []uint8, from, to, span int) {
+		for i, sample := range plane {
+			plane[i] = uint8(min(max(to+(int(sample)-from)*255/span, 0), 255))
+		}
+	}
+	if lossy, ok := picture.(*image.YCbCr); ok {
+		widen(lossy.Y, 16, 0, 219)
+		widen(lossy.Cb, 128, 128, 224)
+		widen(lossy.Cr, 128, 128, 224)
+	}
 }
 
 var metadataFormats = map[string]imagemeta.ImageFormat{"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "webp": imagemeta.WebP}

@@ -128,3 +128,17 @@ func TestSheetKeepsNamesAsText(t *testing.T) {
 		t.Errorf("got %.3000s", got)
 	}
 }
+
+func TestLossyWebPKeepsItsColour(t *testing.T) {
+	// A square of red 20, green 240 and blue 10.
+	const green = "\x52\x49\x46\x46\x40\x00\x00\x00\x57\x45\x42\x50\x56\x50\x38\x20\x34\x00\x00\x00\x10\x02\x00\x9d\x01\x2a\x10\x00\x10\x00\x00\xc0\x12\x25\xa0\x02\x74\xba\x01\xf8\x01\xfa\x00\x03\xc8\x00\xfe\xed\xaf\xdf\xff\x66\x24\xd4\xb6\xa6\xff\xd9\x8a\x7f\xfb\xe3\xfb\xf4\x1b\x4c\xff\xbd\xff\x00\x00\x00"
+	got, err := read(t.Context(), saved(t, "a.webp", []byte(green)), func(size image.Point) image.Point { return size })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for channel, want := range []float64{20, 240, 10} {
+		if math.Abs(float64(got.Pix[channel])-want) > 3 {
+			t.Errorf("got %v", got.Pix[:3])
+		}
+	}
+}
