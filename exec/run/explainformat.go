@@ -60,7 +60,7 @@ func (s *step) addCounts(m *measure, indexed bool) {
 		s.details = append(s.details, field{"Rows Removed by Filter", m.removed / m.loops})
 	}
 	if m.search != nil && indexed {
-		s.details = append(s.details, field{"Clusters Read", m.search.ClustersRead})
+		s.details = append(s.details, field{"Clusters Read", m.search.ClustersRead}, field{"Rows Read", m.search.RowsRead})
 	}
 	if m.search != nil {
 		s.details = append(s.details, field{"Distances Computed", m.search.Distances})

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"vorodb/internal/builtin"
 	"vorodb/internal/engine"
 	"vorodb/internal/kernel"
 	"vorodb/internal/types"
@@ -168,7 +169,7 @@ func (s *nearestScan) bindQuery() (bool, error) {
 	}
 	var err error
 	s.lastWeights = types.Null
-	if s.search.Weights, err = pendingWeights(len(s.search.Query), weights); err == nil {
+	if s.search.Weights, err = builtin.Weights(len(s.search.Query), weights); err == nil {
 		s.lastWeights = weights
 	}
 	return true, err
@@ -303,7 +304,7 @@ func (s *nearestScan) find() error {
 func (s *nearestScan) appendUnmeasured(kind stage) error {
 	rows := s.allowed
 	if kind == nullRows {
-		nulls, err := pending(s.view).Nulls(s.io, s.search.Index, s.search.Column)
+		nulls, err := s.view.Nulls(s.io, s.search.Index, s.search.Column)
 		if nulls == nil || err != nil {
 			return err
 		}

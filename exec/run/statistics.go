@@ -41,7 +41,7 @@ func (s Statistics) Column(table *catalog.Table, position int) optimize.ColumnSt
 // SearchCost implements optimize.Statistics.
 func (s Statistics) SearchCost(index *catalog.Index, k int, share float64) float64 {
 	if view := s.view(index.Table); view != nil {
-		return pending(view).SearchCost(index.OID, k, share) / 1000
+		return view.SearchCost(index.OID, k, share) / 1000
 	}
 	return 0
 }
