@@ -175,6 +175,9 @@ func (p *portal) start(maySuspend bool) (err error) {
 		if err := p.resolve(c); err != nil {
 			return err
 		}
+		if !sameResults(p.results, p.plan.Results) { // the name was prepared anew since Bind
+			return errResultChanged()
+		}
 	}
 	if p.plan.Utility != nil {
 		return p.runUtility()
@@ -273,7 +276,7 @@ func (p *portal) pull(keep bool) (row []types.Value, ok bool, err error) {
 	if p.program == nil {
 		return nil, false, nil
 	}
-	p.program.Context, p.session.snapshot = p.session.Context(), p.snapshot
+	p.program.Context = p.session.Context()
 	if row, ok, err = p.program.Next(); !ok {
 		p.stop()
 		if err == nil {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"vorodb/internal/types"
 )
 
 // definition describes a setting. Values are kept as text, in the standard spelling that parse gives them.
@@ -79,7 +81,7 @@ var definitions = append([]*definition{
 	text("search_path", `"$user", public`, parseNameList).is(reported|nameList).
 		does("Schemas in which unqualified names are looked up.", func(v *Values, s string) { v.SearchPath, _ = splitNames(s) }),
 	text("TimeZone", "UTC", parseTimeZone).is(reported).
-		does("Time zone in which timestamps are read and shown.", func(v *Values, s string) { _, v.TimeZone = findZone(s) }),
+		does("Time zone in which timestamps are read and shown.", func(v *Values, s string) { v.TimeZone, _ = types.LoadLocation(s) }),
 	integer("extra_float_digits", 1, -15, 3).does("Digits shown for floats; above 0, the shortest exact form.",
 		func(v *Values, s string) { v.ExtraFloatDigits, _ = strconv.Atoi(s) }),
 	text("application_name", "", parseApplicationName).is(reported).

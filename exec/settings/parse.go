@@ -7,15 +7,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // zone names must not depend on the machine
 	"unicode"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
 )
 
 var (
 	customName     = regexp.MustCompile(`^[\pL_][\pL\d_$]*(\.[\pL_][\pL\d_$]*)+$`)
-	plainName      = regexp.MustCompile(`^[a-z_][a-z\d_]*$`)
 	listedName     = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|$)`)
 	numberWithUnit = regexp.MustCompile(`^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([a-zA-Z]*)\s*$`)
 )
@@ -169,46 +168,18 @@ func parseApplicationName(_ *definition, text string) (string, error) {
 	}, text[:min(len(text), 63)]), nil
 }
 
+// parseTimeZone also takes a number of hours east, and spells it as POSIX does, where west is positive.
 func parseTimeZone(def *definition, text string) (string, error) {
-	name, zone := findZone(text)
-	if zone == nil {
-		return "", def.invalid(text)
-	}
-	return name, nil
-}
-
-var posixZone = regexp.MustCompile(`^(?:[a-zA-Z]{3,}|<[^>]*>)?([-+]?)(\d{1,2})(?::([0-5]\d))?$`)
-
-// findZone reads a zone's name, a number of hours east, or POSIX's name and hours west. It returns nil for anything else.
-func findZone(text string) (string, *time.Location) {
 	if hours, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(hours) < 24 {
 		east := time.Unix(0, 0).In(time.FixedZone("", int(hours*60)*60)).Format("-07:00")
 		east = strings.TrimSuffix(east, ":00")
 		text = "<" + east + ">" + strings.NewReplacer("+", "-", "-", "+").Replace(east)
 	}
-	if m := posixZone.FindStringSubmatch(text); m != nil {
-		west, _ := time.ParseDuration(m[1] + m[2] + "h0" + m[3] + "m")
-		return strings.ToUpper(text), time.FixedZone("", -int(west.Seconds()))
+	zone, err := types.LoadLocation(text)
+	if err != nil {
+		return "", def.invalid(text)
 	}
-	if text == "" || strings.EqualFold(text, "Local") {
-		return "", nil
-	}
-	for _, name := range []string{text, strings.ToUpper(text), titleCase(text)} {
-		if zone, err := time.LoadLocation(name); err == nil {
-			return name, zone
-		}
-	}
-	return "", nil
-}
-
-func titleCase(text string) string {
-	b := []byte(strings.ToLower(text))
-	for i, c := range b {
-		if (i == 0 || strings.IndexByte("/_-", b[i-1]) >= 0) && 'a' <= c && c <= 'z' {
-			b[i] -= 'a' - 'A'
-		}
-	}
-	return string(b)
+	return zone.String(), nil
 }
 
 func parseNameList(def *definition, text string) (string, error) {
@@ -229,11 +200,4 @@ func splitNames(text string) (names []string, ok bool) {
 		text, more = text[len(m[0]):], m[3] == ","
 	}
 	return names, true
-}
-
-func quoteName(name string) string {
-	if plainName.MatchString(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }

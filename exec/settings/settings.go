@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
 )
 
 // Limits on what a session may keep in settings.
@@ -248,7 +249,7 @@ func Join(name string, args []string) (string, error) {
 	case def != nil && def.flags&nameList != 0:
 		args = slices.Clone(args)
 		for i, arg := range args {
-			args[i] = quoteName(arg)
+			args[i] = types.QuoteIdent(arg)
 		}
 	case len(args) > 1 && (def == nil || def.flags&list == 0):
 		return "", sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", name)
