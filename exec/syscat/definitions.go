@@ -3,6 +3,7 @@ package syscat
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,13 +17,13 @@ import (
 // nodeTree returns a pg_node_tree, which here is the position of the column whose value it gives, or -1,
 // and then the stored texts, each quoted. It is NULL if all are empty.
 func nodeTree(position int, texts ...string) any {
-	tree := strconv.Itoa(position)
+	tree := []string{strconv.Itoa(position)}
 	for _, text := range texts {
 		if text != "" {
-			tree += " " + strconv.Quote(text)
+			tree = append(tree, strconv.Quote(text))
 		}
 	}
-	return when(strings.Contains(tree, " "), tree)
+	return when(len(tree) > 1, strings.Join(tree, " "))
 }
 
 // printTree prints a pg_node_tree over a table, which may be nil.
@@ -88,19 +89,17 @@ func columnList(t *catalog.Table, positions []int) string {
 // indexDefinition is pg_get_indexdef: of the whole index, or of the column with a number from 1.
 func (r *reader) indexDefinition(ix *catalog.Index, number int, pretty bool) any {
 	p := printer{reader: r, table: r.Table(ix.Table), pretty: pretty}
-	var keys []string
-	for i, key := range ix.Keys {
-		if number == i+1 {
-			return p.result(p.key(key))
-		} else if number == 0 {
-			keys = append(keys, p.key(key)+keyOptions(ix, key))
+	if number != 0 {
+		all := slices.Clone(ix.Keys)
+		for _, position := range ix.Include {
+			all = append(all, catalog.Key{Column: position})
 		}
+		if number < 0 || number > len(all) {
+			return ""
+		}
+		return p.result(p.key(all[number-1]))
 	}
-	if included := number - 1 - len(ix.Keys); included >= 0 && included < len(ix.Include) {
-		return p.key(catalog.Key{Column: ix.Include[included]})
-	} else if number != 0 {
-		return ""
-	}
+	keys := perKey(ix, func(key catalog.Key) string { return p.key(key) + keyOptions(ix, key) })
 	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)", choose(ix.Unique, "UNIQUE ", ""), types.QuoteIdent(ix.Name),
 		choose(pretty, r.Shortest, r.Qualified)(p.table), ix.Method, strings.Join(keys, ", "))
 	text += includeClause(p.table, ix) + choose(ix.NullsNotDistinct, " NULLS NOT DISTINCT", "") + withClause(ix.Options)

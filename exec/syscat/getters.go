@@ -294,13 +294,14 @@ func acl(r *reader, x *thing) any {
 
 func (r *reader) aclItems(grantor catalog.OID, grants []catalog.Grant) (items []string) {
 	for _, g := range grants {
-		item := choose(g.Role == catalog.Everyone, "", types.QuoteIdent(r.NameOf(g.Role))) + "="
+		var letters []rune
 		for bit, letter := range catalog.PrivilegeLetters {
 			if g.Privileges&(1<<bit) != 0 {
-				item += string(letter)
+				letters = append(letters, letter)
 			}
 		}
-		items = append(items, item+"/"+types.QuoteIdent(r.NameOf(grantor)))
+		grantee := choose(g.Role == catalog.Everyone, "", types.QuoteIdent(r.NameOf(g.Role)))
+		items = append(items, grantee+"="+string(letters)+"/"+types.QuoteIdent(r.NameOf(grantor)))
 	}
 	return items
 }

@@ -110,7 +110,9 @@ var informationGetters = map[string]getter{
 // modOffset is what PostgreSQL adds to the length or the precision in a type's modifier.
 const modOffset = 4
 
-func isCharacter(t types.Type) bool { return t.Is(types.Text) || t.Is(types.Varchar) || t.Is(types.Bpchar) }
+func isCharacter(t types.Type) bool {
+	return t.Is(types.Text) || t.Is(types.Varchar) || t.Is(types.Bpchar)
+}
 
 func isWritable(_ *reader, x *thing) any { return yesNo(x.table.Kind == catalog.Stored) }
 

@@ -18,7 +18,7 @@ type OID = types.OID
 
 // Catalog is one immutable state of all definitions. The zero Catalog holds only the system objects.
 type Catalog struct {
-	root *node
+	root  *node
 	count int
 }
 

@@ -47,9 +47,9 @@ func (*Header) needs() []OID { return nil }
 // Database is a set of schemas that a session connects to.
 type Database struct {
 	Header
-	ConnectionLimit int     // -1 for none
-	Settings        Options `json:",omitzero"` // from ALTER DATABASE SET: the defaults of its sessions
-	Defaults []DefaultGrants `json:",omitzero"`
+	ConnectionLimit int             // -1 for none
+	Settings        Options         `json:",omitzero"` // from ALTER DATABASE SET: the defaults of its sessions
+	Defaults        []DefaultGrants `json:",omitzero"`
 }
 
 // Role is a user or a group.

@@ -215,7 +215,7 @@ func (r *resolver) addKey(k *catalog.Constraint, ix *catalog.Index) {
 	case ix.OID == 0:
 		r.addIndex(ix, k.Name, label)
 	case k.Name != "" && k.Name != ix.Name:
-		r.notice(sqlerr.SuccessfulCompletion, `ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, ix.Name, k.Name)
+		r.notice(`ALTER TABLE / ADD CONSTRAINT USING INDEX will rename index "%s" to "%s"`, ix.Name, k.Name)
 		r.renameRelation(ix, k.Name)
 	}
 	k.Index, k.Name = ix.OID, r.NameOf(ix.OID)

@@ -58,7 +58,7 @@ func (r *resolver) updateExtension(n *ast.AlterExtensionStmt) {
 	e := r.named(ast.ObjectType_OBJECT_EXTENSION, n.Extname, false, "ALTER").(*catalog.Extension)
 	r.requireOwner(e)
 	checkVersion(byName(n.Options)["new_version"])
-	r.notice(sqlerr.SuccessfulCompletion, `version "%s" of extension "%s" is already installed`, e.Version, e.Name)
+	r.notice(`version "%s" of extension "%s" is already installed`, e.Version, e.Name)
 }
 
 func (r *resolver) requireCreateDB() {

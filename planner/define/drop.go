@@ -166,9 +166,10 @@ func (r *resolver) drop(behavior ast.DropBehavior, targets ...part) {
 		}
 		refuse(err.WithDetail("%s", strings.Join(reasons, "\n")).WithHint("Use DROP ... CASCADE to drop the dependent objects too."))
 	case len(cascades) == 1:
-		r.notice(sqlerr.SuccessfulCompletion, "%s", cascades[0])
+		r.notice("%s", cascades[0])
 	default:
-		r.notice(sqlerr.SuccessfulCompletion, "drop cascades to %d other objects", len(cascades)).Detail = strings.Join(cascades, "\n")
+		r.tell(sqlerr.New(sqlerr.SuccessfulCompletion, "drop cascades to %d other objects", len(cascades)).
+			WithDetail("%s", strings.Join(cascades, "\n")))
 	}
 	for _, p := range slices.Backward(d.order) {
 		r.lock(p.container().OID, AccessExclusive)

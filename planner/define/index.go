@@ -56,11 +56,9 @@ func (r *resolver) createIndex(n *ast.IndexStmt) {
 	r.Steps[len(r.Steps)-1] = Put{ix, n.Concurrent}
 	switch {
 	case ix.Borrowed():
-		r.notice(sqlerr.SuccessfulCompletion, `index "%s" is served by an exact cluster index instead of %s`, ix.Name, ix.Method).
-			WithDetail("Searches return the true nearest neighbors. The options and settings of %s have no effect.", ix.Method)
+		r.notice(`%s index "%s" is served by an exact cluster index, on which the options and settings of %[1]s have no effect`, ix.Method, ix.Name)
 	case ix.Kind() == catalog.Inert:
-		r.notice(sqlerr.SuccessfulCompletion, `%s index "%s" is recorded but not built`, ix.Method, ix.Name).
-			WithDetail("Queries that it would serve give the same rows by a table scan.")
+		r.notice(`%s index "%s" is recorded but not built: its queries will scan the table`, ix.Method, ix.Name)
 	}
 }
 

@@ -31,7 +31,7 @@ func (r *resolver) truncate(n *ast.TruncateStmt) {
 					WithDetail(`Table "%s" references "%s".`, other.Name, t.Name).
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, other.Name))
 			}
-			r.notice(sqlerr.SuccessfulCompletion, `truncate cascades to table "%s"`, other.Name)
+			r.notice(`truncate cascades to table "%s"`, other.Name)
 			tables = append(tables, other)
 		}
 		r.do(Truncate{t})
@@ -78,7 +78,7 @@ func (r *resolver) vacuum(n *ast.VacuumStmt) {
 		named := node.GetVacuumRelation()
 		t, ok := r.relation(named.Relation, false).(*catalog.Table)
 		if !ok || t.Kind != catalog.Stored || !r.mayMaintain(t) {
-			r.notice(sqlerr.Warning, `skipping "%s" --- not a table that you may vacuum or analyze`, named.Relation.Relname)
+			r.tell(sqlerr.New(sqlerr.Warning, `skipping "%s" --- not a table that you may vacuum or analyze`, named.Relation.Relname))
 			continue
 		}
 		for _, name := range parse.Names(named.VaCols) {

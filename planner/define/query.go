@@ -84,7 +84,7 @@ func (r *resolver) createView(n *ast.ViewStmt) {
 
 	written := proto.CloneOf(n.View)
 	if written.Relpersistence != "t" && slices.ContainsFunc(query.Tables, func(use plan.TableUse) bool { return use.Table.IsTemporary() }) {
-		r.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, written.Relname)
+		r.notice(`view "%s" will be a temporary view`, written.Relname)
 		written.Relpersistence = "t"
 	}
 	schema, persistence := r.home(written)

@@ -113,7 +113,7 @@ func (r *resolver) named(kind ast.ObjectType, name string, missingOK bool, verb 
 	unsupported(!known, "%s %s", verb, keyword(kind))
 	o, err := r.Find(space.class, name)
 	if err != nil && missingOK {
-		r.notice(sqlerr.SuccessfulCompletion, "%s, skipping", err)
+		r.notice("%s, skipping", err)
 		return nil
 	}
 	refuse(err)

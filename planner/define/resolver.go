@@ -55,10 +55,10 @@ func rescue(err *error) {
 	}
 }
 
-func (r *resolver) notice(code sqlerr.Code, format string, args ...any) *sqlerr.Error {
-	n := sqlerr.New(code, format, args...)
-	r.Notices = append(r.Notices, n)
-	return n
+func (r *resolver) tell(notice *sqlerr.Error) { r.Notices = append(r.Notices, notice) }
+
+func (r *resolver) notice(format string, args ...any) {
+	r.tell(sqlerr.New(sqlerr.SuccessfulCompletion, format, args...))
 }
 
 // skip refuses the statement, or only gives notice if IF EXISTS or IF NOT EXISTS allows that.
@@ -69,7 +69,7 @@ func (r *resolver) skip(allowed bool, code sqlerr.Code, format string, args ...a
 	if strings.HasSuffix(format, "does not exist") {
 		code = sqlerr.SuccessfulCompletion
 	}
-	r.notice(code, format+", skipping", args...)
+	r.tell(sqlerr.New(code, format+", skipping", args...))
 }
 
 func (r *resolver) do(step Step) { r.Steps = append(r.Steps, step) }

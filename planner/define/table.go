@@ -227,7 +227,7 @@ const (
 
 // like appends the columns of another table. It returns the function that copies the rest, once t is in the draft.
 func (r *resolver) like(t *catalog.Table, n *ast.TableLikeClause) func() {
-	source := must(r.Binder.Table(n.Relation))
+	source := must(r.Table(n.Relation))
 	refuse(r.Require(r.User, source, catalog.Select))
 	r.lock(source.OID, AccessShare)
 	with := func(bit uint32) bool { return n.Options&bit != 0 }
