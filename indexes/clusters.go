@@ -9,15 +9,16 @@ import (
 )
 
 // searchClusters visits every cluster of a part that its bounds do not rule out.
+// With codes, near centres come first and find neighbours soonest. Without, order of bound reads the fewest clusters.
 func (s *searcher) searchClusters(p *Part) error {
 	s.planeBounds(p)
-	// The nearest clusters come first, so that the reach is short before the others are ranked.
-	seeds := s.nearest
-	if !s.model.coded() && s.Probes == 0 {
+	// A few clusters are searched before the others are ranked, so that the reach is short by then.
+	seeds, byBound := s.nearest, !s.model.coded() && s.Probes == 0
+	if byBound {
 		seeds = seeds[:1]
 	}
-	for rank, i := range seeds {
-		if err := s.visit(p, i, rank); err != nil {
+	for before, i := range seeds {
+		if err := s.visit(p, i, before); err != nil {
 			return err
 		}
 		s.bounds[i] = float32(math.Inf(1))
@@ -25,33 +26,40 @@ func (s *searcher) searchClusters(p *Part) error {
 	reach := s.query.Reach(s.Bound(), p.extent)
 	s.order = s.order[:0]
 	for i, bound := range s.bounds[:len(p.clusters)] {
-		if bound >= reach || p.clusters[i].entries == 0 || s.beyondCutoff(i, reach) {
-			continue
+		switch {
+		case bound >= reach || p.clusters[i].entries == 0 || s.beyondCutoff(i, reach):
+		case byBound:
+			s.order = append(s.order, rank(max(bound, s.hullBound(p, i)), i))
+		default:
+			s.order = append(s.order, rank(s.scores[i], i))
 		}
-		// With codes, near centres find neighbours soonest. Without, order of bound reads the fewest clusters.
-		key := s.scores[i]
-		if !s.model.coded() && s.Probes == 0 {
-			key = max(bound, s.hullBound(p, i))
-		}
-		s.order = append(s.order, rank(key, i))
 	}
 	slices.Sort(s.order)
-	for rank, next := range s.order {
-		if err := s.visit(p, next.item(), len(seeds)+rank); err != nil {
+	for before, next := range s.order {
+		if before+1 < len(s.order) {
+			s.prefetchCluster(p, s.order[before+1].item())
+		}
+		if err := s.visit(p, next.item(), len(seeds)+before); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (s *searcher) prefetchCluster(p *Part, i int) {
+	c := &p.clusters[i]
+	kernel.Prefetch(s.model.centres.At(i))
+	kernel.Prefetch(p.shells[c.firstBlock:][:c.blocks()])
+}
+
 // visit searches cluster i, which so many others came before, unless it is ruled out.
-func (s *searcher) visit(p *Part, i, rank int) error {
+func (s *searcher) visit(p *Part, i, before int) error {
 	c := &p.clusters[i]
 	reach := s.query.Reach(s.Bound(), c.extent)
 	switch {
 	case c.entries == 0 || s.bounds[i] >= reach:
 		return nil
-	case s.Probes > 0 && rank >= s.Probes && s.Full() || s.beyondCutoff(i, reach):
+	case s.Probes > 0 && before >= s.Probes && s.Full() || s.beyondCutoff(i, reach):
 		return nil
 	case s.masked && !slices.ContainsFunc(s.maskOf(c), func(m uint16) bool { return m != 0 }):
 		return nil
@@ -59,105 +67,116 @@ func (s *searcher) visit(p *Part, i, rank int) error {
 		return nil
 	case s.ctx.Err() != nil:
 		return context.Cause(s.ctx)
+	case s.model.coded():
+		return s.scanCodes(p, i, reach)
 	}
-	search := s.scanVectors
-	if s.model.coded() {
-		search = s.scanCodes
-	}
-	err := search(p, i, reach)
-	if s.trace != nil {
-		s.traceCluster(i)
-	}
-	return err
+	return s.scanVectors(p, i)
 }
 
-func (s *searcher) maskOf(c *cluster) []uint16 { return s.mask[c.firstBlock:][:c.blocks()] }
-
-// scanVectors offers every entry of a cluster that holds full vectors.
-func (s *searcher) scanVectors(p *Part, i int, _ float32) error {
-	c, dim := &p.clusters[i], s.model.space.Dim
-	payload, members, err := p.read(s.IO, c)
+func (s *searcher) read(p *Part, c *cluster) ([]byte, members, error) {
 	s.Stats.ClustersRead++
 	s.Stats.RowsRead += int64(c.rows)
+	payload, rest := c.sizes(p.model)
+	data, err := p.file.ReadAt(s.IO, p.body+c.offset, payload+rest)
+	if err != nil {
+		return nil, nil, err
+	}
+	return data[:payload], data[payload:], nil
+}
+
+// scanVectors offers every entry of a cluster that holds full vectors.
+func (s *searcher) scanVectors(p *Part, i int) error {
+	c, dim := &p.clusters[i], s.model.space.Dim
+	mask := s.maskOf(c)
+	payload, members, err := s.read(p, c)
 	for entry := 0; err == nil && entry < int(c.entries); entry++ {
-		if s.masked && s.maskOf(c)[entry/kernel.BlockRows]>>(entry%kernel.BlockRows)&1 == 0 {
+		if mask != nil && mask[entry/kernel.BlockRows]>>(entry%kernel.BlockRows)&1 == 0 {
 			continue
 		}
 		var distance float64
-		if distance, err = s.Distance(view[float32](payload)[entry*dim:][:dim]); err == nil && !(distance > s.Bound()) {
-			err = s.addEqual(members.of(c, entry), distance)
+		if distance, err = s.Distance(view[float32](payload)[entry*dim:][:dim]); err != nil || distance > s.Bound() {
+			continue
+		}
+		if err = s.addEqual(members.of(c, entry), distance); s.trace != nil {
+			s.note(i, entry, members.of(c, entry))
 		}
 	}
 	return err
 }
 
-// scanCodes narrows a cluster down stage by stage, and offers the entries that are left in order of bound.
+// scanCodes narrows a cluster down stage by stage, and offers the entries that are left.
 func (s *searcher) scanCodes(p *Part, i int, reach float32) error {
 	c, layout := &p.clusters[i], &s.model.layout
-	live := s.liveBlocks(p, c, s.scanner.Start(layout, s.query.Point, s.model.centres.At(i), c.blocks()), reach)
-	if len(live) == 0 {
+	first, end := s.blocksWithin(p, c, s.scanner.Start(layout, s.query.Point, s.model.centres.At(i), c.blocks()), reach)
+	if !s.scanner.Select(first, end, s.maskOf(c)) {
 		return nil
 	}
-	codes, members, err := p.read(s.IO, c)
+	codes, members, err := s.read(p, c)
 	if err != nil {
 		return err
 	}
-	s.Stats.ClustersRead++
-	s.Stats.RowsRead += int64(c.rows)
 	limit := layout.Limit(reach)
-	for stage := 0; stage < len(layout.Groups) && len(live) > 0; stage++ {
-		Dbg[min(stage, 31)] += len(live)
-		live = s.scanner.Scan(stage, codes[stage*c.blocks()*kernel.BlockBytes:], live, limit)
-	}
-	s.candidates = s.candidates[:0]
-	for _, block := range live {
-		first := int(block) * kernel.BlockRows
-		for j, bound := range s.scanner.Bounds[first:][:kernel.BlockRows] {
-			if bound < limit {
-				s.candidates = append(s.candidates, rank(bound, first+j))
-			}
+	for stage := range layout.Groups {
+		Dbg[min(stage, 31)] += len(s.scanner.Live)
+		if !s.scanner.Scan(stage, codes, s.stageLimit(stage, limit)) {
+			return nil
+		}
+		if s.trace != nil {
+			s.trace.stages[stage] = append(s.trace.stages[stage][:0], s.scanner.Bounds...)
 		}
 	}
-	s.candidates.init()
-	for len(s.candidates) > 0 && s.candidates[0].key() < limit {
-		if err := s.offerEqual(members.of(c, s.candidates.pop().item())); err != nil {
-			return err
-		}
-		limit = layout.Limit(s.query.Reach(s.Bound(), c.extent))
-	}
-	return nil
+	return s.offerSurvivors(c, i, members)
 }
 
 var Dbg [32]int
 
-// liveBlocks returns the blocks that have wanted entries, and whose shell comes within reach of a query so far from the centre.
-func (s *searcher) liveBlocks(p *Part, c *cluster, distance, reach float32) []uint32 {
+// blocksWithin returns the run of blocks whose shells come within reach of a query so far from the centre.
+func (s *searcher) blocksWithin(p *Part, c *cluster, distance, reach float32) (first, end int) {
 	shells := p.shells[c.firstBlock:][:c.blocks()]
-	margin := 2 * s.model.rounding() * (distance + reach)
-	inner, outer := distance-reach-margin, distance+reach+margin
 	if s.model.spec.Bound != "" {
-		inner, outer = 0, float32(math.Inf(1))
+		return 0, len(shells)
 	}
-	s.live = s.live[:0]
-	for block, shell := range shells {
-		if shell >= inner && (!s.masked || s.applyMask(block, s.maskOf(c)[block])) {
-			s.live = append(s.live, uint32(block))
-		}
-		if shell > outer {
-			break
-		}
+	reach += 2 * s.model.rounding() * (distance + reach)
+	for first < len(shells) && shells[first] < distance-reach {
+		first++
 	}
-	return s.live
+	for end = len(shells); end > first+1 && shells[end-2] > distance+reach; {
+		end--
+	}
+	return first, end
 }
 
-// applyMask has the scanner pass over the entries of a block that are not wanted, and reports whether any is.
-func (s *searcher) applyMask(block int, wanted uint16) bool {
-	if wanted == 0 {
-		return false
+// offerSurvivors offers the entries of cluster i that the scanner has left, in order of bound.
+func (s *searcher) offerSurvivors(c *cluster, i int, members members) error {
+	layout := &s.model.layout
+	current := func() float32 {
+		return s.stageLimit(len(layout.Groups)-1, layout.Limit(s.query.Reach(s.Bound(), c.extent)))
 	}
-	sums := (*[kernel.BlockRows]float32)(s.scanner.Sums[block*kernel.BlockRows:])
-	for j := range sums {
-		sums[j] = math.Float32frombits(0x7f800000 * uint32(^wanted>>j&1))
+	limit, left := current(), s.candidates[:0]
+	for _, block := range s.scanner.Live {
+		first := int(block) * kernel.BlockRows
+		kernel.Prefetch(members[8*first : min(8*(first+kernel.BlockRows), len(members))])
+		for j, bound := range s.scanner.Bounds[first:][:kernel.BlockRows] {
+			if bound < limit {
+				left = append(left, rank(bound, first+j))
+			}
+		}
 	}
-	return true
+	s.candidates = left
+	for left.init(); left.below(limit); limit = current() {
+		// A few vectors are asked for at a time, so that they come from memory together.
+		for n := 0; n < len(s.fetched) && left.below(limit); n++ {
+			entry := left.pop().item()
+			if err := s.fetch(members.of(c, entry)); err != nil {
+				return err
+			}
+			if s.trace != nil {
+				s.note(i, entry, members.of(c, entry))
+			}
+		}
+		if err := s.offerFetched(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -120,10 +120,7 @@ func (s *searcher) searchNode(parts []*Part, node int) error {
 		if err != nil {
 			return err
 		}
-		s.clearMask(p)
-		for _, slot := range view[uint32](slots) {
-			s.mark(slot)
-		}
+		s.setMask(p, view[uint32](slots))
 		if err := s.searchClusters(p); err != nil {
 			return err
 		}

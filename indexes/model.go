@@ -43,9 +43,10 @@ func (m *Model) fields(c *codec) {
 	for _, b := range []*bool{&s.MacQueen, &s.KeepUnits, &s.NoCodes} {
 		field(c, b)
 	}
-	for _, v := range []*[]float32{&m.space.Mean, &m.space.Rotation, &m.layout.Steps, &m.vpTree.Radii} {
+	for _, v := range []*[]float32{&m.space.Mean, &m.layout.Steps, &m.vpTree.Radii} {
 		list(c, v)
 	}
+	list(c, &m.space.Rotation)
 	list(c, &m.layout.Groups)
 	c.points(&m.centres)
 	c.points(&m.vpTree.Vantages)

@@ -84,16 +84,6 @@ func (m members) of(c *cluster, entry int) []uint64 {
 	return rows[ends[entry-1]:ends[entry]]
 }
 
-// read returns the two halves of a cluster, which is one run of pages.
-func (p *Part) read(io *pages.Counter, c *cluster) ([]byte, members, error) {
-	payload, rest := c.sizes(p.model)
-	data, err := p.file.ReadAt(io, p.body+c.offset, payload+rest)
-	if err != nil {
-		return nil, nil, err
-	}
-	return data[:payload], data[payload:], nil
-}
-
 func (p *Part) fields(c *codec) {
 	field(c, &p.count)
 	field(c, &p.first)

@@ -26,6 +26,9 @@ func (h rankHeap) init() {
 	}
 }
 
+// below reports whether some key is less than limit.
+func (h rankHeap) below(limit float32) bool { return len(h) > 0 && h[0].key() < limit }
+
 func (h *rankHeap) pop() ranked {
 	least, last := (*h)[0], (*h)[len(*h)-1]
 	if *h = (*h)[:len(*h)-1]; len(*h) > 0 {

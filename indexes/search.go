@@ -14,7 +14,6 @@ package indexes
 import (
 	"context"
 	"math"
-	"math/bits"
 	"sync"
 
 	"vorodb/indexes/space"
@@ -86,9 +85,14 @@ func (s *Search) Run(ctx context.Context, parts []*Part) error {
 	if len(parts) == 0 || s.k <= 0 {
 		return nil
 	}
+	cutoffs, err := cutoffsFor(ctx, s, parts)
+	if err != nil {
+		return err
+	}
 	r := searchers.Get().(*searcher)
 	r.Search, r.ctx, r.model = s, ctx, parts[0].model
-	err := r.run(parts)
+	r.cutoffs, r.pending = cutoffs, 0
+	err = r.run(parts)
 	r.Search, r.ctx, r.model, r.query, r.scanner = nil, nil, nil, space.Query{}, r.scanner.Detached()
 	searchers.Put(r)
 	return err
@@ -103,20 +107,24 @@ type searcher struct {
 	model  *Model
 	mapper space.Mapper
 	query  space.Query
-	buffer []float32 // for Table.Vector
+
+	fetched [4]fetched
+	pending int // how many of fetched are yet to be offered
+	single  [1]uint64
 
 	scores, bounds []float32 // for each cluster
 	nearest        []int     // the clusters with the least scores
 	order          []ranked  // clusters to visit
 	zeros, corner  []float32
-	cutoff         float32 // see beyondCutoff
-	trace          map[uint64]float32
 
+	cutoffs signs  // if the search aims at a recall
+	trace   *trace // if it serves a calibration
+
+	slots  []uint32
 	masked bool
 	mask   []uint16 // if masked, for each block the entries that are wanted
 
 	scanner    kernel.Scanner
-	live       []uint32
 	candidates rankHeap
 }
 
@@ -149,13 +157,10 @@ func (s *searcher) run(parts []*Part) error {
 	return nil
 }
 
-func (s *searcher) searchPoints(parts []*Part) (err error) {
+func (s *searcher) searchPoints(parts []*Part) error {
 	m := s.model
 	search := s.searchGrid
 	if m.scorer != nil {
-		if s.cutoff, err = s.cutoffFor(parts); err != nil {
-			return err
-		}
 		s.scores = append(s.scores[:0], m.doubts...)
 		m.scorer.Apply(s.scores, s.query.Point)
 		s.nearest = nearestCentres(s.nearest[:0], s.scores[:m.centres.Len()], planes)
@@ -170,75 +175,6 @@ func (s *searcher) searchPoints(parts []*Part) (err error) {
 		}
 	}
 	return nil
-}
-
-// searchPart searches the clusters of a part, for only the entries of s.Rows if those are few.
-func (s *searcher) searchPart(p *Part) error {
-	s.masked = false
-	if s.Rows == nil {
-		return s.searchClusters(p)
-	}
-	wanted := s.Rows.Count(p.first, p.last+1)
-	if wanted > p.count/maskShare {
-		return s.searchClusters(p)
-	}
-	// Visiting a cluster costs about as much as fetching a vector.
-	direct := wanted <= len(p.clusters)+s.k
-	s.clearMask(p)
-	slots := section[uint32]{part: p, io: s.IO, offset: p.slotsAt, length: p.count}
-	before := 0 // rows of the part before this word's
-	for i, word := range p.rows.Words() {
-		for w := word & s.Rows.Word(i); w != 0; w &= w - 1 {
-			slot, err := slots.at(before + bits.OnesCount64(word&(w&-w-1)))
-			if err == nil && slot != noSlot {
-				if s.mark(slot); direct {
-					err = s.offerRow(i + uint64(bits.TrailingZeros64(w)))
-				}
-			}
-			if err != nil {
-				return err
-			}
-		}
-		before += bits.OnesCount64(word)
-	}
-	if direct {
-		return nil
-	}
-	return s.searchClusters(p)
-}
-
-// A filter that keeps more than one row in maskShare is cheaper to test on candidates than to turn into a mask.
-var maskShare = 16
-
-func (s *searcher) clearMask(p *Part) {
-	s.masked, s.mask = true, append(s.mask[:0], make([]uint16, len(p.shells))...)
-}
-
-func (s *searcher) mark(slot uint32) { s.mask[slot/kernel.BlockRows] |= 1 << (slot % kernel.BlockRows) }
-
-// section reads a list in a part's body, a run of pages at a time.
-type section[T any] struct {
-	part   *Part
-	io     *pages.Counter
-	offset int64
-	length int
-
-	first int
-	run   []T
-}
-
-func (s *section[T]) at(i int) (element T, err error) {
-	if uint(i-s.first) >= uint(len(s.run)) {
-		size := len(view[byte]([]T{element}))
-		count := 16 * pages.Size / size
-		first := i / count * count
-		data, err := s.part.file.ReadAt(s.io, s.part.body+s.offset+int64(first*size), min(count, s.length-first)*size)
-		if err != nil {
-			return element, err
-		}
-		s.first, s.run = first, view[T](data)
-	}
-	return s.run[i-s.first], nil
 }
 
 // offerAll serves a query that has no point, for which no bound holds.
@@ -263,26 +199,55 @@ func (s *searcher) allow(row uint64) (bool, error) {
 	return s.Table.Allow(row)
 }
 
-func (s *searcher) offerRow(row uint64) error { return s.offerEqual([]uint64{row}) }
+// offerRow offers a row if it is allowed.
+func (s *searcher) offerRow(row uint64) error {
+	s.single[0] = row
+	if err := s.fetch(s.single[:]); err != nil {
+		return err
+	}
+	return s.offerFetched()
+}
 
-// offerEqual offers rows that have the same vector, in ascending order, at the price of one distance.
-func (s *searcher) offerEqual(rows []uint64) error {
+// fetched is rows that share a vector, in ascending order. The first is allowed.
+type fetched struct {
+	rows           []uint64
+	vector, buffer []float32
+}
+
+// fetch gets the vector that the rows share, if any of them is allowed, for offerFetched.
+func (s *searcher) fetch(rows []uint64) error {
 	for i, row := range rows {
-		if ok, err := s.allow(row); err != nil {
-			return err
-		} else if !ok {
-			continue
+		ok, err := s.allow(row)
+		if ok && err == nil {
+			f := &s.fetched[s.pending]
+			s.pending++
+			f.rows = rows[i:]
+			f.vector, err = s.Table.Vector(row, &f.buffer)
+			kernel.Prefetch(f.vector[:min(len(f.vector), prefetchFloats)])
 		}
-		vector, err := s.Table.Vector(row, &s.buffer)
+		if ok || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prefetchFloats is enough of a vector for the CPU to go on by itself.
+const prefetchFloats = 1024
+
+// offerFetched offers the rows that were fetched, at the price of one distance for each vector.
+func (s *searcher) offerFetched() error {
+	all := s.fetched[:s.pending]
+	s.pending = 0
+	for _, f := range all {
+		distance, err := s.Distance(f.vector)
+		if err == nil {
+			s.Add(Neighbor{distance, f.rows[0]})
+			err = s.addEqual(f.rows[1:], distance)
+		}
 		if err != nil {
 			return err
 		}
-		distance, err := s.Distance(vector)
-		if err != nil {
-			return err
-		}
-		s.Add(Neighbor{distance, row})
-		return s.addEqual(rows[i+1:], distance)
 	}
 	return nil
 }

@@ -115,7 +115,7 @@ func (s *searcher) searchGrid(p *Part) error {
 	}
 	rows, err := s.filterGrid(p)
 	s.candidates.init()
-	for err == nil && len(s.candidates) > 0 && s.candidates[0].key() < s.gridLimit(p, s.Bound()) {
+	for err == nil && s.candidates.below(s.gridLimit(p, s.Bound())) {
 		err = s.offerRow(rows[s.candidates.pop().item()])
 	}
 	return err

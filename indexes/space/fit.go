@@ -14,11 +14,12 @@ import (
 	"vorodb/internal/kernel"
 )
 
+// maxWidth bounds the components that are computed, and so the cost of rotating a query.
+const maxWidth = 512
+
 var (
-	// maxWidth bounds the components that are computed, and so the cost of rotating a query.
-	maxWidth = 512
 	// Components are dropped while they make up at most this share of the squared distance between neighbours.
-	lossWanted = 0.08
+	LossWanted = 0.08
 	// If even maxWidth components lose more than this, all dimensions are kept, unrotated.
 	lossAllowed = 0.25
 )
@@ -109,24 +110,26 @@ func (s *Space) fitRotation(ctx context.Context, centred points.Set) error {
 		return err
 	}
 	s.Width = min(s.Width, maxWidth)
-	for s.Width > kernel.Columns && losses[s.Width-kernel.Columns-2] <= lossWanted {
+	for s.Width > kernel.Columns && losses[s.Width-kernel.Columns-2] <= LossWanted {
 		s.Width -= kernel.Columns
 	}
-	s.Rotation = make([]float32, s.Width*dim)
+	s.Rotation = make([]int16, s.Width*dim)
+	rows, floor := s.Rotation, 0.0
 	if s.truncated() {
-		copy(s.Rotation[dim:], axes.Data)
-		s.Stretch = math.Sqrt(squaredNorm(axes.Slice(0, s.Width)) + tailFloor)
-	} else {
-		copy(s.Rotation, axes.Data)
-		s.Stretch = math.Sqrt(squaredNorm(axes))
+		rows, floor = rows[dim:], tailFloor
 	}
+	rows = rows[:min(len(rows), len(axes.Data))]
+	for i := range rows {
+		rows[i] = int16(min(math.Round(float64(axes.Data[i])/rotationUnit), math.MaxInt16))
+	}
+	s.Stretch = math.Sqrt(squaredNorm(rows, dim) + floor)
 	return nil
 }
 
 // principalAxes returns count orthonormal axes, roughly in order of the data's variance along them, by subspace
 // iteration. Rough is enough: bounds hold for any axes, and only the share of variance in the first ones matters.
 func principalAxes(ctx context.Context, data points.Set, count int) (points.Set, error) {
-	const iterations = 4
+	const iterations = 3
 	random := rand.New(rand.NewPCG(0, 0))
 	// Each point counts by its direction, or else a few long ones would choose the axes.
 	data.Data = slices.Clone(data.Data)
@@ -179,14 +182,14 @@ func orthonormalise(axes points.Set, random *rand.Rand) {
 }
 
 // squaredNorm bounds the greatest eigenvalue of the axes' Gram matrix from above, by Gershgorin's circles.
-func squaredNorm(axes points.Set) float64 {
-	wide, sums := make([]float64, len(axes.Data)), make([]float64, axes.Len())
-	for i, x := range axes.Data {
-		wide[i] = float64(x)
+func squaredNorm(axes []int16, dim int) float64 {
+	wide, sums := make([]float64, len(axes)), make([]float64, len(axes)/dim)
+	for i, x := range axes {
+		wide[i] = float64(x) * rotationUnit
 	}
 	for i := range sums {
 		for j := range i + 1 {
-			product := math.Abs(floats.Dot(wide[i*axes.Dim:][:axes.Dim], wide[j*axes.Dim:][:axes.Dim]))
+			product := math.Abs(floats.Dot(wide[i*dim:][:dim], wide[j*dim:][:dim]))
 			if sums[i] += product; j < i {
 				sums[j] += product
 			}

@@ -32,6 +32,8 @@ const (
 	underflow = 0x1p-40
 )
 
+const rotationUnit = 0x1p-15
+
 // Space is one such map. Call Init after setting its fields; from then on it may be used concurrently.
 type Space struct {
 	Metric   kernel.Metric
@@ -40,7 +42,7 @@ type Space struct {
 	Lift     float64   // M
 	Mean     []float32 // of lifted vectors
 	Scale    float64
-	Rotation []float32 // a row for each coordinate of a point; if there are none, points are padded with zeros
+	Rotation []int16 // a row for each coordinate of a point, in rotationUnits; if there are none, points are padded with zeros
 	Stretch  float64
 
 	rotation *kernel.Matrix
@@ -49,7 +51,7 @@ type Space struct {
 // Init readies s for use.
 func (s *Space) Init() {
 	if len(s.Rotation) > 0 {
-		s.rotation = kernel.NewMatrix(s.Rotation, len(s.Mean), 1, nil)
+		s.rotation = kernel.NewShortMatrix(s.Rotation, len(s.Mean))
 	}
 }
 
@@ -149,7 +151,9 @@ func (s *Space) centre(dst, x []float32, query bool) Extent {
 	return Extent{}
 }
 
-// finish sets the point's tail coordinate, and returns how far centring and rotating may have moved the point.
+var origin [maxWidth]float32
+
+// finish scales a rotated point and sets its tail coordinate, and returns how far centring and rotating may have moved the point.
 func (s *Space) finish(point, centred []float32) float64 {
 	gamma := kernel.Rounding(len(centred))
 	square := float64(kernel.Dot(centred, centred))
@@ -161,15 +165,13 @@ func (s *Space) finish(point, centred []float32) float64 {
 	case s.rotation == nil:
 		return moved
 	}
+	f32.Scale(point, point, rotationUnit)
 	// Each coordinate is off by at most gamma * length, since the rows of the rotation have unit length.
 	moved += gamma * length * math.Sqrt(float64(s.Width))
 	if s.truncated() && square > 0 {
 		// Stretch exceeds the rotation's norm, so the tail is the length of a linear image of the vector, and not near zero.
 		tail := math.Sqrt(max(s.Stretch*s.Stretch*square-float64(kernel.Dot(point, point)), tailFloor*square))
-		var sum float64
-		for _, x := range point {
-			sum += math.Abs(float64(x))
-		}
+		sum := float64(kernel.L1Distance(point, origin[:]))
 		point[0] = float32(tail)
 		moved += (2*gamma*(length*sum+square) + moved*moved) / (tail + math.Sqrt(tailFloor*square))
 	}
@@ -253,8 +255,8 @@ func (s *Space) Vector(point []float32) []float32 {
 	if s.rotation == nil {
 		copy(v, point)
 	}
-	for i := range len(s.Rotation) / len(v) {
-		f32.AddScaled(v, point[i], s.Rotation[i*len(v):][:len(v)])
+	for i, coefficient := range s.Rotation {
+		v[i%len(v)] += point[i/len(v)] * float32(coefficient) * rotationUnit
 	}
 	f32.Scale(v, v, float32(1/s.Scale))
 	f32.Add(v, v, s.Mean)

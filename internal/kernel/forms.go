@@ -11,6 +11,7 @@ type forms struct {
 	dotNorms  func(a, b []float32) (ab, aa, bb float32)
 	mulTile   func(dst []float32, dstStride int, src []float32, srcStride int, panel []float32)
 	mulRow    func(dst []float32, dstStride int, src []float32, srcStride int, panel []float32)
+	mulShort  func(dst []float32, dstStride int, src []float32, srcStride int, panel []int16)
 	lower     func(dst, src []float32, shift float32)
 	raise     func(dst, a, b, scale []float32, shift float32)
 	weigh     func(weights *[Columns]int16, query, centre, steps *[Columns]float32) (unit, bias, norm float32)
@@ -21,7 +22,7 @@ type forms struct {
 }
 
 var portable = forms{
-	"portable", squaredL2Go, dotGo, l1Go, dotNormsGo, mulTileGo, mulRowGo,
+	"portable", squaredL2Go, dotGo, l1Go, dotNormsGo, mulTileGo, mulRowGo[float32], mulRowGo[int16],
 	lowerGo, raiseGo, weighGo, scanL2Go, scanL1Go, func([]byte) {}, markRangeGo,
 }
 

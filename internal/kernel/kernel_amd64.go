@@ -23,6 +23,9 @@ func mulTileAVX2(dst []float32, dstStride int, src []float32, srcStride int, pan
 func mulRowAVX2(dst []float32, dstStride int, src []float32, srcStride int, panel []float32)
 
 //go:noescape
+func mulShortAVX2(dst []float32, dstStride int, src []float32, srcStride int, panel []int16)
+
+//go:noescape
 func lowerAVX2(dst []float32, src []float32, shift float32)
 
 //go:noescape
@@ -39,6 +42,7 @@ func scanL2AVX2(s *struct {
 	tailLow  float32
 	tailHigh float32
 	limit    float32
+	lead     int
 }, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 
 //go:noescape
@@ -52,6 +56,7 @@ func scanL1AVX2(s *struct {
 	tailLow  float32
 	tailHigh float32
 	limit    float32
+	lead     int
 }, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 
 //go:noescape
@@ -73,6 +78,9 @@ func mulTileAVX512(dst []float32, dstStride int, src []float32, srcStride int, p
 func mulRowAVX512(dst []float32, dstStride int, src []float32, srcStride int, panel []float32)
 
 //go:noescape
+func mulShortAVX512(dst []float32, dstStride int, src []float32, srcStride int, panel []int16)
+
+//go:noescape
 func lowerAVX512(dst []float32, src []float32, shift float32)
 
 //go:noescape
@@ -89,6 +97,7 @@ func scanL2AVX512(s *struct {
 	tailLow  float32
 	tailHigh float32
 	limit    float32
+	lead     int
 }, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 
 //go:noescape
@@ -102,6 +111,7 @@ func scanL1AVX512(s *struct {
 	tailLow  float32
 	tailHigh float32
 	limit    float32
+	lead     int
 }, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 
 //go:noescape

@@ -673,6 +673,97 @@ by1_end:
 	VZEROUPPER
 	RET
 
+// func mulShortAVX2(dst []float32, dstStride int, src []float32, srcStride int, panel []int16)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mulShortAVX2(SB), NOSPLIT, $0-88
+	MOVQ      panel_base+64(FP), AX
+	MOVQ      panel_len+72(FP), CX
+	MOVQ      srcStride+56(FP), DX
+	XORQ      DX, DX
+	MOVQ      src_base+32(FP), BX
+	VPMOVSXWD (AX), Y0
+	VCVTDQ2PS Y0, Y0
+	VPMOVSXWD 16(AX), Y1
+	VCVTDQ2PS Y1, Y1
+	VXORPS    X2, X2, X2
+	VXORPS    X3, X3, X3
+	VXORPS    X4, X4, X4
+	VXORPS    X5, X5, X5
+	VXORPS    X6, X6, X6
+	VXORPS    X7, X7, X7
+	ADDQ      $0x00000020, AX
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000040
+	JL        by4_end
+
+by4:
+	VPMOVSXWD    (AX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXWD    16(AX), Y13
+	VCVTDQ2PS    Y13, Y13
+	VBROADCASTSS (BX)(DX*4), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VPMOVSXWD    32(AX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXWD    48(AX), Y13
+	VCVTDQ2PS    Y13, Y13
+	VBROADCASTSS 4(BX)(DX*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VPMOVSXWD    64(AX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXWD    80(AX), Y13
+	VCVTDQ2PS    Y13, Y13
+	VBROADCASTSS 8(BX)(DX*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VPMOVSXWD    96(AX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXWD    112(AX), Y13
+	VCVTDQ2PS    Y13, Y13
+	VBROADCASTSS 12(BX)(DX*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000004, DX
+	SUBQ         $0x00000040, CX
+	CMPQ         CX, $0x00000040
+	JGE          by4
+
+by4_end:
+	CMPQ CX, $0x00000010
+	JL   by1_end
+
+by1:
+	VPMOVSXWD    (AX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VPMOVSXWD    16(AX), Y13
+	VCVTDQ2PS    Y13, Y13
+	VBROADCASTSS (BX)(DX*4), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000001, DX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          by1
+
+by1_end:
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    dstStride+24(FP), CX
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y6, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y7, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	LEAQ    (AX)(CX*4), AX
+	VZEROUPPER
+	RET
+
 // func lowerAVX2(dst []float32, src []float32, shift float32)
 // Requires: AVX
 TEXT ·lowerAVX2(SB), NOSPLIT, $0-52
@@ -727,7 +818,7 @@ next_end:
 	VZEROUPPER
 	RET
 
-// func scanL2AVX2(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
+// func scanL2AVX2(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32; lead int}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scanL2AVX2(SB), NOSPLIT, $0-112
 	MOVQ         s+0(FP), AX
@@ -753,11 +844,23 @@ TEXT ·scanL2AVX2(SB), NOSPLIT, $0-112
 	JL           block_end
 
 block:
-	MOVL         (SI), R11
-	ADDQ         $0x00000004, SI
-	IMUL3Q       $0x00000040, R11, R12
-	IMUL3Q       $0x00000180, R11, R13
-	ADDQ         CX, R13
+	MOVL       (SI), R11
+	ADDQ       $0x00000004, SI
+	IMUL3Q     $0x00000040, R11, R12
+	IMUL3Q     $0x00000180, R11, R13
+	ADDQ       CX, R13
+	CMPQ       R8, 344(AX)
+	JLE        near
+	MOVL       20(SI), R14
+	IMUL3Q     $0x00000180, R14, R14
+	PREFETCHT0 (R14)(CX*1)
+	PREFETCHT0 64(R14)(CX*1)
+	PREFETCHT0 128(R14)(CX*1)
+	PREFETCHT0 192(R14)(CX*1)
+	PREFETCHT0 256(R14)(CX*1)
+	PREFETCHT0 320(R14)(CX*1)
+
+near:
 	VMOVUPS      (R13), Y0
 	VMOVUPS      32(R13), Y1
 	VPBROADCASTD (AX), Y2
@@ -950,7 +1053,7 @@ block_end:
 	VZEROUPPER
 	RET
 
-// func scanL1AVX2(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
+// func scanL1AVX2(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32; lead int}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scanL1AVX2(SB), NOSPLIT, $0-112
 	MOVQ         s+0(FP), AX
@@ -976,11 +1079,23 @@ TEXT ·scanL1AVX2(SB), NOSPLIT, $0-112
 	JL           block_end
 
 block:
-	MOVL         (SI), R11
-	ADDQ         $0x00000004, SI
-	IMUL3Q       $0x00000040, R11, R12
-	IMUL3Q       $0x00000180, R11, R13
-	ADDQ         CX, R13
+	MOVL       (SI), R11
+	ADDQ       $0x00000004, SI
+	IMUL3Q     $0x00000040, R11, R12
+	IMUL3Q     $0x00000180, R11, R13
+	ADDQ       CX, R13
+	CMPQ       R8, 344(AX)
+	JLE        near
+	MOVL       20(SI), R14
+	IMUL3Q     $0x00000180, R14, R14
+	PREFETCHT0 (R14)(CX*1)
+	PREFETCHT0 64(R14)(CX*1)
+	PREFETCHT0 128(R14)(CX*1)
+	PREFETCHT0 192(R14)(CX*1)
+	PREFETCHT0 256(R14)(CX*1)
+	PREFETCHT0 320(R14)(CX*1)
+
+near:
 	MOVL         $0x7fffffff, R14
 	VMOVD        R14, X5
 	VPBROADCASTD X5, Y5
@@ -2352,6 +2467,73 @@ by1_end:
 	VZEROUPPER
 	RET
 
+// func mulShortAVX512(dst []float32, dstStride int, src []float32, srcStride int, panel []int16)
+// Requires: AVX, AVX512F
+TEXT ·mulShortAVX512(SB), NOSPLIT, $0-88
+	MOVQ      panel_base+64(FP), AX
+	MOVQ      panel_len+72(FP), CX
+	MOVQ      srcStride+56(FP), DX
+	XORQ      DX, DX
+	MOVQ      src_base+32(FP), BX
+	VPMOVSXWD (AX), Z0
+	VCVTDQ2PS Z0, Z0
+	VXORPS    X1, X1, X1
+	VXORPS    X2, X2, X2
+	VXORPS    X3, X3, X3
+	ADDQ      $0x00000020, AX
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000040
+	JL        by4_end
+
+by4:
+	VPMOVSXWD    (AX), Z12
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS (BX)(DX*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VPMOVSXWD    32(AX), Z12
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS 4(BX)(DX*4), Z14
+	VFMADD231PS  Z14, Z12, Z1
+	VPMOVSXWD    64(AX), Z12
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS 8(BX)(DX*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VPMOVSXWD    96(AX), Z12
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS 12(BX)(DX*4), Z14
+	VFMADD231PS  Z14, Z12, Z3
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000004, DX
+	SUBQ         $0x00000040, CX
+	CMPQ         CX, $0x00000040
+	JGE          by4
+
+by4_end:
+	CMPQ CX, $0x00000010
+	JL   by1_end
+
+by1:
+	VPMOVSXWD    (AX), Z12
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS (BX)(DX*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000001, DX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          by1
+
+by1_end:
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    dstStride+24(FP), CX
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	LEAQ    (AX)(CX*4), AX
+	VZEROUPPER
+	RET
+
 // func lowerAVX512(dst []float32, src []float32, shift float32)
 // Requires: AVX, AVX512F
 TEXT ·lowerAVX512(SB), NOSPLIT, $0-52
@@ -2406,7 +2588,7 @@ next_end:
 	VZEROUPPER
 	RET
 
-// func scanL2AVX512(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
+// func scanL2AVX512(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32; lead int}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 // Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
 TEXT ·scanL2AVX512(SB), NOSPLIT, $0-112
 	MOVQ         s+0(FP), AX
@@ -2432,11 +2614,23 @@ TEXT ·scanL2AVX512(SB), NOSPLIT, $0-112
 	JL           block_end
 
 block:
-	MOVL         (SI), R11
-	ADDQ         $0x00000004, SI
-	IMUL3Q       $0x00000040, R11, R12
-	IMUL3Q       $0x00000180, R11, R13
-	ADDQ         CX, R13
+	MOVL       (SI), R11
+	ADDQ       $0x00000004, SI
+	IMUL3Q     $0x00000040, R11, R12
+	IMUL3Q     $0x00000180, R11, R13
+	ADDQ       CX, R13
+	CMPQ       R8, 344(AX)
+	JLE        near
+	MOVL       20(SI), R14
+	IMUL3Q     $0x00000180, R14, R14
+	PREFETCHT0 (R14)(CX*1)
+	PREFETCHT0 64(R14)(CX*1)
+	PREFETCHT0 128(R14)(CX*1)
+	PREFETCHT0 192(R14)(CX*1)
+	PREFETCHT0 256(R14)(CX*1)
+	PREFETCHT0 320(R14)(CX*1)
+
+near:
 	VMOVUPS      (R13), Z0
 	VPBROADCASTD (AX), Z2
 	VPMADDWD     Z2, Z0, Z6
@@ -2537,7 +2731,7 @@ block_end:
 	VZEROUPPER
 	RET
 
-// func scanL1AVX512(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
+// func scanL1AVX512(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32; lead int}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·scanL1AVX512(SB), NOSPLIT, $0-112
 	MOVQ         s+0(FP), AX
@@ -2563,11 +2757,23 @@ TEXT ·scanL1AVX512(SB), NOSPLIT, $0-112
 	JL           block_end
 
 block:
-	MOVL         (SI), R11
-	ADDQ         $0x00000004, SI
-	IMUL3Q       $0x00000040, R11, R12
-	IMUL3Q       $0x00000180, R11, R13
-	ADDQ         CX, R13
+	MOVL       (SI), R11
+	ADDQ       $0x00000004, SI
+	IMUL3Q     $0x00000040, R11, R12
+	IMUL3Q     $0x00000180, R11, R13
+	ADDQ       CX, R13
+	CMPQ       R8, 344(AX)
+	JLE        near
+	MOVL       20(SI), R14
+	IMUL3Q     $0x00000180, R14, R14
+	PREFETCHT0 (R14)(CX*1)
+	PREFETCHT0 64(R14)(CX*1)
+	PREFETCHT0 128(R14)(CX*1)
+	PREFETCHT0 192(R14)(CX*1)
+	PREFETCHT0 256(R14)(CX*1)
+	PREFETCHT0 320(R14)(CX*1)
+
+near:
 	MOVL         $0x7fffffff, R14
 	VMOVD        R14, X5
 	VPBROADCASTD X5, Z5

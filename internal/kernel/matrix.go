@@ -10,6 +10,7 @@ const tileRows = 6
 type Matrix struct {
 	in, out int
 	panels  []float32
+	short   []int16 // the same, if NewShortMatrix made them
 }
 
 // NewMatrix returns the map whose output i is offsets[i] + scale * <row i, x>. rows holds one row of length in
@@ -30,6 +31,22 @@ func NewMatrix(rows []float32, in int, scale float32, offsets []float32) *Matrix
 	return m
 }
 
+// NewShortMatrix is NewMatrix for a linear map with small whole coefficients. Mapping a single vector is bound by
+// memory, so it takes half the time.
+func NewShortMatrix(rows []int16, in int) *Matrix {
+	m := NewMatrix(convert[float32](rows), in, 1, nil)
+	m.short = convert[int16](m.panels)
+	return m
+}
+
+func convert[To, From int16 | float32](from []From) []To {
+	to := make([]To, len(from))
+	for i, x := range from {
+		to[i] = To(x)
+	}
+	return to
+}
+
 // RoundUp returns the least multiple of unit that is at least n.
 func RoundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
@@ -48,6 +65,10 @@ func (m *Matrix) Apply(dst, src []float32) {
 		end := min(first+band, rows)
 		for output := 0; output < m.out; output += Lanes {
 			panel, row := m.panel(output), first
+			if rows == 1 && m.short != nil {
+				active.mulShort(dst[output:], 0, src, 0, m.short[output*(m.in+1):][:len(panel)])
+				continue
+			}
 			for ; row+tileRows <= end; row += tileRows {
 				active.mulTile(dst[row*m.out+output:], m.out, src[row*m.in:], m.in, panel)
 			}
@@ -72,11 +93,14 @@ func mulTileGo(dst []float32, dstStride int, src []float32, srcStride int, panel
 	}
 }
 
-func mulRowGo(dst []float32, _ int, src []float32, _ int, panel []float32) {
-	sums := [Lanes]float32(panel)
+func mulRowGo[T int16 | float32](dst []float32, _ int, src []float32, _ int, panel []T) {
+	var sums [Lanes]float32
+	for i := range sums {
+		sums[i] = float32(panel[i])
+	}
 	for j, x := range src[:len(panel)/Lanes-1] {
-		for i, coefficient := range (*[Lanes]float32)(panel[(j+1)*Lanes:]) {
-			sums[i] += x * coefficient
+		for i, coefficient := range (*[Lanes]T)(panel[(j+1)*Lanes:]) {
+			sums[i] += x * float32(coefficient)
 		}
 	}
 	copy(dst[:Lanes], sums[:])

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // These follow ../codes.go, which draws a block and defines the arithmetic.
@@ -13,9 +14,10 @@ const (
 	blockBytes  = 384
 	scaleAt     = 256
 	normAt      = 320
+	lookahead   = 6
 	maxWeight   = 1900
 	tailSpread  = 1 + 1.0/128
-	stageFields = "weights [32]int16; query, steps [32]float32; scale, bias, base, tailLow, tailHigh, limit float32"
+	stageFields = "weights [32]int16; query, steps [32]float32; scale, bias, base, tailLow, tailHigh, limit float32; lead int"
 )
 
 // Registers of a scan. Those below regSum are scratch.
@@ -147,6 +149,13 @@ func (w width) scan(name string, euclidean bool, gain func(block Mem)) {
 		IMUL3Q(U32(4*blockRows), index, rows)
 		IMUL3Q(U32(blockBytes), index, block.Base)
 		ADDQ(blocks.Base, block.Base)
+		CMPQ(n, field("lead"))
+		JLE(LabelRef("near"))
+		ahead := Mem{Base: GP64()}
+		MOVL(next.Offset(4*(lookahead-1)), ahead.Base.(reg.GPVirtual).As32())
+		IMUL3Q(U32(blockBytes), ahead.Base, ahead.Base)
+		prefetchBlock(ahead.Idx(blocks.Base, 1))
+		Label("near")
 		gain(block)
 
 		XORL(hits, hits)
@@ -160,13 +169,17 @@ func (w width) scan(name string, euclidean bool, gain func(block Mem)) {
 		JZ(LabelRef("pruned"))
 		MOVL(index.As32(), kept.Idx(count, 4))
 		INCQ(count)
-		for at := 0; at < blockBytes; at += 64 {
-			PREFETCHT0(block.Idx(stride, 1).Offset(at))
-		}
+		prefetchBlock(block.Idx(stride, 1))
 		Label("pruned")
 	})
 	Store(count, ReturnIndex(0))
 	finish()
+}
+
+func prefetchBlock(block Mem) {
+	for at := 0; at < blockBytes; at += 64 {
+		PREFETCHT0(block.Offset(at))
+	}
 }
 
 // bound adds sum and the rows' norm terms to total, and leaves the rows' bounds in sum.

@@ -71,12 +71,19 @@ func (w width) sums(count int, add func(sum []Op, a, b Op)) {
 }
 
 // multiply emits the product of rows inputs with one panel of a Matrix, summed in the given number of chains.
-func (w width) multiply(name string, rows, chains int) {
+func (w width) multiply(name string, rows, chains int, element string) {
 	const column, input = 12, 14
-	w.text(name, "func(dst []float32, dstStride int, src []float32, srcStride int, panel []float32)")
+	w.text(name, "func(dst []float32, dstStride int, src []float32, srcStride int, panel []"+element+")")
 	vectors := 16 / w.lanes
 	sum := func(chain, row, i int) Op { return w.v((chain*rows+row)*vectors + i) }
 	panel, n := base("panel"), Load(Param("panel").Len(), GP64())
+	size, load := 4, func(from, to Op) { VMOVUPS(from, to) }
+	if element == "int16" {
+		size, load = 2, func(from, to Op) {
+			VPMOVSXWD(from, to)
+			VCVTDQ2PS(to, to)
+		}
+	}
 	stride, at := Load(Param("srcStride"), GP64()), GP64()
 	XORQ(at, at)
 	src := []Mem{base("src").Idx(at, 4)}
@@ -87,18 +94,18 @@ func (w width) multiply(name string, rows, chains int) {
 	}
 	for i := range chains * rows * vectors {
 		if i < rows*vectors {
-			VMOVUPS(panel.Offset(i%vectors*w.bytes()), w.v(i))
+			load(panel.Offset(i%vectors*w.lanes*size), w.v(i))
 		} else {
 			zero(i)
 		}
 	}
-	advance(64, panel)
+	advance(16*size, panel)
 	SUBQ(U32(16), n)
 	for _, step := range []int{4, 1} {
 		loop(fmt.Sprint("by", step), n, 16*step, func() {
 			for k := range step {
 				for i := range vectors {
-					VMOVUPS(panel.Offset(64*k+i*w.bytes()), w.v(column+i))
+					load(panel.Offset((16*k+i*w.lanes)*size), w.v(column+i))
 				}
 				for row := range rows {
 					VBROADCASTSS(src[row].Offset(4*k), w.v(input))
@@ -107,7 +114,7 @@ func (w width) multiply(name string, rows, chains int) {
 					}
 				}
 			}
-			advance(64*step, panel)
+			advance(16*size*step, panel)
 			ADDQ(U32(step), at)
 		})
 	}

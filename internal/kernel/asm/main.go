@@ -11,8 +11,9 @@ func main() {
 	ConstraintExpr("!purego")
 	for _, w := range []width{avx2, avx512} {
 		w.distances()
-		w.multiply("mulTile", 6, 1)
-		w.multiply("mulRow", 1, 4)
+		w.multiply("mulTile", 6, 1, "float32")
+		w.multiply("mulRow", 1, 4, "float32")
+		w.multiply("mulShort", 1, 4, "int16")
 		w.lower()
 		w.raise()
 		w.scanL2()

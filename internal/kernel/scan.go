@@ -1,0 +1,202 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// stage is what a scan of one stage needs to know of the query. The assembly spells out the same type.
+type stage = struct {
+	weights      [Columns]int16   // L2
+	query, steps [Columns]float32 // L1
+
+	scale, bias, base, tailLow, tailHigh, limit float32
+
+	lead int // while more blocks than this are left, the one lookahead places on is prefetched
+}
+
+// Scanner bounds the distances from one query to the rows of one cluster. It is not for concurrent use.
+type Scanner struct {
+	Live   []uint32  // the blocks in which some row's bound is below the limit
+	Bounds []float32 // for each row of a live block its last bound, squared unless it is L1
+
+	sums          []float32
+	layout        *Layout
+	query, centre []float32
+	whole, tail   float32 // sizes of the query's residual, and of its groups not yet visited
+	visited       uint16
+	stage         stage
+}
+
+// Detached returns a scanner that has the memory of s, and keeps no model alive.
+func (s *Scanner) Detached() Scanner { return Scanner{Live: s.Live, Bounds: s.Bounds, sums: s.sums} }
+
+// Start readies s for a cluster of so many blocks, and returns the distance from the query to its centre.
+func (s *Scanner) Start(l *Layout, query, centre []float32, blocks int) float32 {
+	rows := blocks * BlockRows
+	if cap(s.sums) < rows {
+		s.sums, s.Bounds, s.Live = make([]float32, 2*rows), make([]float32, 2*rows), make([]uint32, 2*blocks)
+	}
+	s.sums, s.Bounds = s.sums[:rows], s.Bounds[:rows]
+	s.layout, s.query, s.centre, s.visited = l, query, centre, 0
+	s.whole = l.size(query, centre)
+	s.tail = s.whole
+	return l.length(s.whole)
+}
+
+var unwanted = [BlockRows]float32(slices.Repeat([]float32{float32(math.Inf(1))}, BlockRows))
+
+// Select makes the blocks from first up to end live, and reports whether there is any. If mask is not nil,
+// it has a bit for each row of each block, and the rows whose bits are clear are passed over.
+func (s *Scanner) Select(first, end int, mask []uint16) bool {
+	live, n := s.Live[:end-first], 0
+	if mask == nil {
+		clear(s.sums[first*BlockRows : end*BlockRows])
+		for i := range live {
+			live[i] = uint32(first + i)
+		}
+		s.Live = live
+		return len(live) > 0
+	}
+	for i, wanted := range mask[first:end] {
+		live[n] = uint32(first + i)
+		n += (int(wanted) + 0xffff) >> 16 // a branch here would be unpredictable
+	}
+	s.Live = live[:n]
+	for _, block := range s.Live {
+		sums := (*[BlockRows]float32)(s.sums[block*BlockRows:])
+		*sums = unwanted
+		for wanted := mask[block]; wanted != 0; wanted &= wanted - 1 {
+			sums[bits.TrailingZeros16(wanted)] = 0
+		}
+	}
+	return n > 0
+}
+
+// blocks returns stage i of a cluster's codes.
+func (s *Scanner) blocks(codes []byte, i int) []byte {
+	size := len(s.sums) / BlockRows * BlockBytes
+	return codes[i*size:][:size]
+}
+
+// Scan applies stage i of the cluster's codes, which follows the last one scanned, to the live blocks.
+// It reports whether any is still live.
+func (s *Scanner) Scan(i int, codes []byte, limit float32) bool {
+	l, st := s.layout, &s.stage
+	g, rounding := l.Groups[i], l.rounding()
+	query, centre, steps := group(s.query, g), group(s.centre, g), group(l.Steps, g)
+	s.prefetch(i, codes)
+	var size float32
+	scan := active.scanL2
+	if l.Manhattan {
+		for j := range st.query {
+			st.query[j] = query[j] - centre[j]
+		}
+		st.steps, size, scan = *steps, L1Distance(query[:], centre[:]), active.scanL1
+	} else {
+		var unit, bias float32
+		unit, bias, size = active.weigh(&st.weights, query, centre, steps)
+		st.scale, st.bias = -2*unit, -2*unit*(bias+1) // the 1 covers the rounding of bias
+	}
+	doubt := 2 * rounding * s.whole
+	st.base, st.limit, st.lead = 0, limit, len(s.Live)
+	if g == s.visited {
+		s.visited++
+		s.tail -= size
+		st.tailLow, st.tailHigh = l.length(max(s.tail-doubt, 0))*(1-rounding), l.length(s.tail+doubt)*(1+rounding)
+		if !l.Manhattan {
+			st.base = size
+		}
+	}
+	if i == 0 {
+		st.base, st.lead = st.base-2*doubt, lookahead
+	}
+	s.Live = s.Live[:scan(st, s.blocks(codes, i), s.Live, s.sums, s.Bounds)]
+	return len(s.Live) > 0
+}
+
+// prefetch asks for the blocks that the kernel would ask for too late. The kernel looks ahead within the first stage,
+// and asks for the next stage of each block that it keeps, which is early enough only if many are live.
+func (s *Scanner) prefetch(i int, codes []byte) {
+	if i > 0 {
+		if i += 2; i < 4 || i >= len(s.layout.Groups) || len(s.Live) > lookahead {
+			return
+		}
+	}
+	blocks := s.blocks(codes, i)
+	for _, block := range s.Live[:min(len(s.Live), lookahead)] {
+		active.prefetch(blocks[int(block)*BlockBytes:][:BlockBytes])
+	}
+}
+
+// weighGo quantises the query's residual times the steps to multiples W of unit, so that a code's inner product with
+// the residual is at most scale * unit * (bias + the sum of W times its nibbles). It also returns the residual's size.
+//
+// A nibble is its word shifted down, less 16 times the word shifted one nibble further. So weights of W less
+// 16 times the previous plane's give that sum from shifted words, with no masking.
+func weighGo(weights *[Columns]int16, query, centre, steps *[Columns]float32) (unit, bias, norm float32) {
+	var exact [Columns]float32
+	unit = 0x1p-100
+	for j := range exact {
+		d := query[j] - centre[j]
+		norm += d * d
+		exact[j] = d * steps[j]
+		unit = max(unit, exact[j], -exact[j])
+	}
+	unit *= 1.0 / maxWeight
+	var previous [8]float32
+	for j, x := range exact {
+		x /= unit
+		w := float32(math.RoundToEven(float64(x)))
+		bias += 7.5*max(x-w, w-x) + w*[4]float32{-7.5, -7.5, -7.5, 0.5}[j/8]
+		weights[j], previous[j%8] = int16(w-16*previous[j%8]), w
+	}
+	return unit, bias, norm
+}
+
+func scanL2Go(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int {
+	return scanGo(s, blocks, live, sums, bounds, true, func(c Code) float32 {
+		var dot int32
+		for j := range 8 {
+			v := int32(int16(c[j/2] >> (j % 2 * 16)))
+			dot += v*int32(s.weights[j]) + v>>4*int32(s.weights[j+8]) + v>>8*int32(s.weights[j+16]) + v>>12*int32(s.weights[j+24])
+		}
+		return (float32(dot)*s.scale + s.bias) * low(c[scaleWord])
+	})
+}
+
+func scanL1Go(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int {
+	return scanGo(s, blocks, live, sums, bounds, false, func(c Code) (sum float32) {
+		for j, y := range s.query {
+			u := (c[j%8/2] ^ 0x80008000) >> (j%2*16 + j/8*4) & 15
+			d := (float32(u)-7.5)*low(c[scaleWord])*s.steps[j] - y
+			sum += max(d, -d)
+		}
+		return sum
+	})
+}
+
+func scanGo(s *stage, blocks []byte, live []uint32, sums, bounds []float32, euclidean bool, gain func(Code) float32) (kept int) {
+	for _, block := range live {
+		hit := false
+		for row := range BlockRows {
+			c, at := codeAt(blocks[int(block)*BlockBytes:], row), int(block)*BlockRows+row
+			sums[at] += low(c[normWord]) + gain(c) + s.base
+			tail := high(c[normWord])
+			gap := max(s.tailLow-tail*tailSpread, tail-s.tailHigh, 0)
+			if euclidean {
+				head := max(sqrt(max(sums[at], 0))-high(c[scaleWord]), 0)
+				bounds[at] = head*head + gap*gap
+			} else {
+				bounds[at] = max(sums[at]-high(c[scaleWord]), 0) + gap
+			}
+			hit = hit || bounds[at] < s.limit
+		}
+		if hit {
+			live[kept] = block
+			kept++
+		}
+	}
+	return kept
+}
