@@ -57,8 +57,8 @@ func matchPieces(s string, pieces []string) bool {
 }
 
 func compileILike(pattern string) (func(string) bool, error) {
-	matches, err := compileLike(strings.ToLower(pattern))
-	return func(s string) bool { return matches(strings.ToLower(s)) }, err
+	matches, err := compileLike(lower(pattern))
+	return func(s string) bool { return matches(lower(s)) }, err
 }
 
 // defineMatchOperator defines an operator that tests a string against a pattern, and its negation.

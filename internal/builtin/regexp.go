@@ -13,29 +13,21 @@ import (
 
 type regexpSource struct{ pattern, flags string }
 
-// Where PostgreSQL's syntax differs from Go's. Go's has no start or end of a word, so both are any boundary.
 var (
-	regexpDialect = strings.NewReplacer(`\\`, `\\`, `\y`, `\b`, `\m`, `\b`, `\M`, `\b`, `\Y`, `\B`, `\Z`, `\z`, `\b`, `\x08`, `\B`, `\\`,
-		"[[:<:]]", `\b`, "[[:>:]]", `\b`, "[:alpha:]", `\pL`, "[:alnum:]", `\pL\d`, "[:upper:]", `\p{Lu}`, "[:lower:]", `\p{Ll}`)
-	unicodeEscape   = regexp.MustCompile(`\\\\|\\u[[:xdigit:]]{4}`)
-	wordClass       = regexp.MustCompile(`\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\\.`)
+	// regexpDialect rewrites the escapes whose meanings differ in Go, where the start and the end of a word are both any boundary.
+	regexpDialect = strings.NewReplacer(`\\`, `\\`, `\y`, `\b`, `\m`, `\b`, `\M`, `\b`, "[[:<:]]", `\b`, "[[:>:]]", `\b`,
+		`\Y`, `\B`, `\Z`, `\z`, `\b`, `\x08`, `\B`, `\\`)
+	unicodeEscape   = regexp.MustCompile(`(\\\\)|\\u([[:xdigit:]]{4})`)
 	needsBacktracks = regexp.MustCompile(`^(?:[^\\]|\\.)*?(?:\\[1-9]|\(\?<?[=!])`)
 	lazyQuantifier  = regexp.MustCompile(`[^\\(][*+?}]\?`)
 )
 
-// translateRegexp rewrites a pattern in Go's syntax, with word characters from all of Unicode.
 func translateRegexp(pattern string) string {
-	pattern = unicodeEscape.ReplaceAllStringFunc(regexpDialect.Replace(pattern), func(escape string) string {
+	return unicodeEscape.ReplaceAllStringFunc(regexpDialect.Replace(pattern), func(escape string) string {
 		if escape == `\\` {
 			return escape
 		}
 		return `\x{` + escape[2:] + "}"
-	})
-	return wordClass.ReplaceAllStringFunc(pattern, func(item string) string {
-		if item[0] == '[' {
-			return strings.NewReplacer(`\\`, `\\`, `\w`, `\pL\d_`).Replace(item)
-		}
-		return strings.NewReplacer(`\w`, `[\pL\d_]`, `\W`, `[^\pL\d_]`).Replace(item)
 	})
 }
 

@@ -1,3 +1,282 @@
 package builtin
 
-func defineTemplates(r *Registry) {}
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
+	"vorodb/internal/types/decimal"
+)
+
+// templateItem matches one item of a date's template: quoted text; or FM, a field and an ordinal suffix; or any other character.
+var templateItem = regexp.MustCompile(`(?is)"([^"]*)"?|(FM)?(HH24|HH12|HH|MI|SSSSS?|SS|MS|US|FF[1-6]|AM|PM|AD|BC|YYYY|YYY|YY|Y|IYYY|IW|ID|` +
+	`MONTH|MON|MM|DAY|DY|DDD|DD|D|WW|W|CC|Q|J|TZH|TZM|TZ|OF)(TH)?|.`)
+
+func defineTemplates(r *Registry) {
+	for _, t := range timestampTypes {
+		r.bound("to_char", takes(t, types.Text), types.Text, func(c Call) Impl {
+			compile := memo(compileTemplate)
+			return Impl{Binary: func(v, template value) (value, error) {
+				items, err := compile(template.Text())
+				if err != nil || len(items) == 0 || t.InfiniteSign(v) != 0 {
+					return null, err
+				}
+				return makeText(formatMoment(t, t.Moment(v, t.Zone(c.Env)), items))
+			}}
+		}).stable()
+	}
+	for name, t := range map[string]types.Type{"to_date": types.Date, "to_timestamp": types.TimestampTZ} {
+		r.bound(name, takes(types.Text, types.Text), t, func(c Call) Impl {
+			compile := memo(compileTemplate)
+			return Impl{Binary: func(s, template value) (value, error) {
+				items, err := compile(template.Text())
+				if err != nil {
+					return null, err
+				}
+				return scanMoment(t, t.Zone(c.Env), s.Text(), items)
+			}}
+		}).stable()
+	}
+	for _, t := range takes(types.Int4, types.Int8, types.Float8, types.Numeric) {
+		r.contextual("to_char", takes(t, types.Text), types.Text, func(c Call, args []value) (value, error) {
+			number, err := Convert(c.Env, args[0], t, types.Numeric, Explicit)
+			if err != nil {
+				return null, err
+			}
+			return text.makeUnless(formatNumber(number.Decimal(), args[1].Text()))
+		}).stable()
+	}
+}
+
+// templateField is a field of a template, or literal text if it has no name.
+type templateField struct {
+	name     string // in upper case
+	written  string // its letter case is that of the names it prints
+	unpadded bool
+	ordinal  string
+}
+
+func compileTemplate(template string) (items []templateField, err error) {
+	for _, m := range templateItem.FindAllStringSubmatch(template, -1) {
+		item := templateField{strings.ToUpper(m[3]), m[3], m[2] != "", m[4]}
+		if m[0][0] == '"' {
+			item.written = m[1]
+		} else if item.name == "" {
+			item.written = m[0]
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func formatMoment(t types.Type, m time.Time, items []templateField) string {
+	var out strings.Builder
+	for _, item := range items {
+		n, width := numericField(m, item.name)
+		switch {
+		case width == 0:
+			out.WriteString(item.word(t, m))
+			continue
+		case item.unpadded && item.name != "MS" && item.name != "US" && item.name[0] != 'F':
+			width = 1
+		}
+		fmt.Fprintf(&out, "%0*d", width, n)
+		if item.ordinal != "" {
+			suffix := "th"
+			if n%10 >= 1 && n%10 <= 3 && n/10%10 != 1 {
+				suffix = [...]string{"st", "nd", "rd"}[n%10-1]
+			}
+			out.WriteString(inCaseOf(item.ordinal, suffix))
+		}
+	}
+	return out.String()
+}
+
+// numericField returns a field's value and its number of digits, which is 0 if it is not a number.
+func numericField(m time.Time, name string) (n, width int) {
+	isoYear, week := m.ISOWeek()
+	switch name {
+	case "HH24":
+		return m.Hour(), 2
+	case "HH12", "HH":
+		return (m.Hour()+11)%12 + 1, 2
+	case "MI":
+		return m.Minute(), 2
+	case "SS":
+		return m.Second(), 2
+	case "SSSS", "SSSSS":
+		return int(types.TimeOfDay(m) / types.Second), 1
+	case "MS", "US", "FF1", "FF2", "FF3", "FF4", "FF5", "FF6":
+		width = strings.IndexByte("123456", strings.NewReplacer("MS", "FF3", "US", "FF6").Replace(name)[2]) + 1
+		n, _ = strconv.Atoi(fmt.Sprintf("%09d", m.Nanosecond())[:width])
+		return n, width
+	case "YYYY":
+		return max(m.Year(), 1-m.Year()), 4
+	case "YYY", "YY", "Y":
+		return max(m.Year(), 1-m.Year()) % [...]int{10, 100, 1000}[len(name)-1], len(name)
+	case "IYYY":
+		return max(isoYear, 1-isoYear), 4
+	case "IW":
+		return week, 2
+	case "ID":
+		return isoWeekday(m), 1
+	case "MM":
+		return int(m.Month()), 2
+	case "DDD":
+		return m.YearDay(), 3
+	case "DD":
+		return m.Day(), 2
+	case "D":
+		return int(m.Weekday()) + 1, 1
+	case "WW":
+		return (m.YearDay() + 6) / 7, 2
+	case "W":
+		return (m.Day() + 6) / 7, 1
+	case "CC":
+		return skipZero(floorDiv(m.Year()-1, 100) + 1), 2
+	case "Q":
+		return (int(m.Month()) + 2) / 3, 1
+	case "J":
+		return julianDay(m), 1
+	}
+	return 0, 0
+}
+
+// word prints a field that is not a number.
+func (f templateField) word(t types.Type, m time.Time) string {
+	layout, ok := map[string]string{"AM": "PM", "PM": "PM", "MONTH": "January", "MON": "Jan", "DAY": "Monday", "DY": "Mon", "TZH": "-07"}[f.name]
+	word := m.Format(layout)
+	switch {
+	case len(layout) > 3 && !f.unpadded:
+		word = fmt.Sprintf("%-9s", word)
+	case ok:
+	case f.name == "AD" || f.name == "BC":
+		word = map[bool]string{true: "AD", false: "BC"}[m.Year() > 0]
+	case f.name == "TZ" && t.Is(types.TimestampTZ):
+		word = m.Format("MST")
+	case f.name == "TZM":
+		word = m.Format("-0700")[3:]
+	case f.name == "OF":
+		word = string(types.AppendOffset(nil, m))
+	case f.name == "":
+		return f.written
+	}
+	return inCaseOf(f.written, word)
+}
+
+func inCaseOf(example, word string) string {
+	switch example {
+	case strings.ToUpper(example):
+		return strings.ToUpper(word)
+	case strings.ToLower(example):
+		return strings.ToLower(word)
+	}
+	return word
+}
+
+// scanMoment reads s by a template. Separators need not match those of the template.
+func scanMoment(t types.Type, zone *time.Location, s string, items []templateField) (value, error) {
+	found, rest := map[string]int{"YYYY": -1, "MM": 1, "DD": 1}, s
+	for i, item := range items {
+		if item.name == "" {
+			rest = rest[types.RuneOffset(rest, len(strings.Trim(item.written, " -/:.,"))):]
+			continue
+		}
+		if rest = strings.TrimLeft(rest, " -/:.,"); rest == "" {
+			break
+		}
+		token := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+		if _, width := numericField(time.Time{}, item.name); width == 0 {
+			token = rest[:len(rest)-len(strings.TrimLeft(strings.ToLower(rest), "abcdefghijklmnopqrstuvwxyz"))]
+		} else if i+1 < len(items) && items[i+1].name != "" {
+			token = token[:min(width, len(token))]
+		}
+		if err := item.scan(token, found); err != nil {
+			return null, err
+		}
+		rest = rest[len(token):]
+	}
+	if afternoon, ok := found["PM"]; ok {
+		found["HH24"] = found["HH24"]%12 + 12*afternoon
+	}
+	date, ok := types.CivilDate(found["YYYY"], found["MM"], found["DD"])
+	if !ok || found["HH24"] > 23 || found["MI"] > 59 || found["SS"] > 59 {
+		return null, errDateTime(`date/time field value out of range: "%s"`, s)
+	}
+	return t.FromClock(date.Add(time.Duration(found["HH24"]*3600+found["MI"]*60+found["SS"])*time.Second+time.Duration(found["ns"])), zone)
+}
+
+func (f templateField) scan(token string, found map[string]int) error {
+	n, err := strconv.Atoi(token)
+	switch word := strings.ToLower(token); f.name {
+	case "YYYY", "MM", "DD", "HH24", "MI", "SS":
+		found[f.name] = n
+	case "HH12", "HH":
+		found["HH24"] = n
+	case "YY":
+		found["YYYY"] = 1970 + (n+30)%100
+	case "MS", "US":
+		found["ns"], _ = strconv.Atoi((token + "000000")[:6] + "000")
+	case "AM", "PM":
+		if found["PM"] = int(types.Bool(word == "pm").Int()); word == "am" || word == "pm" {
+			return nil
+		}
+	case "MONTH", "MON":
+		for month := time.January; month <= time.December; month++ {
+			if types.Abbreviates(word, month.String()) {
+				found["MM"], err = int(month), nil
+			}
+		}
+	case "DAY", "DY":
+		return nil
+	default:
+		return sqlerr.Unsupported("reading the template field %s", f.name)
+	}
+	if err != nil {
+		return sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid value "%s" for "%s"`, token, f.written)
+	}
+	return nil
+}
+
+// numberTemplate matches FM, the places before the point and those after it.
+var numberTemplate = regexp.MustCompile(`^(FM)?([90,]*)(\.[90]*)?$`)
+
+// formatNumber knows the digits 9 and 0, the separators , . G and D, and FM.
+func formatNumber(d decimal.Decimal, template string) (string, error) {
+	m := numberTemplate.FindStringSubmatch(strings.NewReplacer("G", ",", "D", ".").Replace(strings.ToUpper(template)))
+	if m == nil || !strings.ContainsAny(template, "90") || !d.IsFinite() {
+		return "", sqlerr.Unsupported("to_char of %s with the template %q", d, template)
+	}
+	compact, places, decimals := m[1] != "", m[2], m[3]
+	d = d.Round(max(len(decimals)-1, 0), decimal.HalfUp)
+	whole, fraction, _ := strings.Cut(d.Abs().String(), ".")
+	if whole == "0" && len(decimals) > 1 {
+		whole = ""
+	}
+	var shown []byte
+	for i := len(places) - 1; i >= 0 && (whole != "" || strings.Contains(places[:i+1], "0")); i-- {
+		c := places[i]
+		if c != ',' {
+			c, whole = ("0" + whole)[len(whole)], whole[:max(len(whole)-1, 0)]
+		}
+		shown = append([]byte{c}, shown...)
+	}
+	if compact {
+		fraction = fraction[:max(len(strings.TrimRight(fraction, "0")), strings.LastIndexByte(decimals, '0'))]
+	}
+	number := string(shown) + decimals[:min(len(decimals), 1)] + fraction
+	if whole != "" {
+		number = strings.NewReplacer("9", "#", "0", "#").Replace(places + decimals)
+	}
+	if d.Sign() < 0 {
+		number = "-" + number
+	}
+	if compact {
+		return number, nil
+	}
+	return fmt.Sprintf("%*s", 1+len(places)+len(decimals), number), nil
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"vorodb/internal/sqlerr"
@@ -26,9 +25,9 @@ func defineText(r *Registry) {
 	}
 	pure1(r, "length char_length character_length", text, integer, utf8.RuneCountInString)
 	pure1(r, "octet_length", text.as(types.Bpchar), integer, func(s string) int { return len(s) })
-	pure1(r, "lower", text, text, strings.ToLower)
-	pure1(r, "upper", text, text, strings.ToUpper)
-	pure1(r, "initcap", text, text, initcap)
+	pure1(r, "lower", text, text, lower)
+	pure1(r, "upper", text, text, func(s string) string { return recase(s, true, true) })
+	pure1(r, "initcap", text, text, func(s string) string { return recase(s, true, false) })
 	pure1(r, "quote_ident", text, text, types.QuoteIdent)
 	pure1(r, "reverse", text, text, func(s string) string {
 		runes := []rune(s)
@@ -125,17 +124,24 @@ func cutAt(s string, n int) int {
 	return types.RuneOffset(s, n)
 }
 
-func initcap(s string) string {
-	inWord := false
-	return strings.Map(func(r rune) rune {
-		convert := unicode.ToUpper
-		if inWord {
-			convert = unicode.ToLower
+// recase changes the case of ASCII letters only, as the C locale does. The first of each word may go its own way.
+func recase(s string, firstUpper, restUpper bool) string {
+	out, upper := []byte(s), firstUpper
+	for i, c := range out {
+		isLetter := c|0x20-'a' < 26
+		if isLetter && upper {
+			out[i] &^= 0x20
+		} else if isLetter {
+			out[i] |= 0x20
 		}
-		inWord = unicode.IsLetter(r) || unicode.IsDigit(r)
-		return convert(r)
-	}, s)
+		if upper = firstUpper; isLetter || c-'0' < 10 {
+			upper = restUpper
+		}
+	}
+	return types.Bytes(out).Text()
 }
+
+func lower(s string) string { return recase(s, false, false) }
 
 func repeat(s string, n int) (string, error) {
 	if err := types.CheckSize(int64(len(s)) * int64(n)); err != nil {

@@ -164,7 +164,7 @@ func formatMoment(t Type, env Env, dst []byte, v Value) []byte {
 		dst = appendClock(append(dst, ' '), uint64(TimeOfDay(m)))
 	}
 	if t.Is(TimestampTZ) {
-		dst = AppendOffset(dst, m, false)
+		dst = AppendOffset(dst, m)
 	}
 	if year < 1 {
 		dst = append(dst, " BC"...)
@@ -202,14 +202,14 @@ func appendClock(dst []byte, micros uint64) []byte {
 }
 
 // AppendOffset appends m's offset from UTC, such as +01 or -03:30.
-func AppendOffset(dst []byte, m time.Time, alwaysMinutes bool) []byte {
+func AppendOffset(dst []byte, m time.Time) []byte {
 	_, offset := m.Zone()
 	sign := byte('+')
 	if offset < 0 {
 		sign, offset = '-', -offset
 	}
 	dst = appendPadded(append(dst, sign), offset/3600)
-	if offset%3600 != 0 || alwaysMinutes {
+	if offset%3600 != 0 {
 		dst = fmt.Appendf(dst, ":%02d", offset/60%60)
 	}
 	if offset%60 != 0 {
