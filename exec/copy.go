@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"vorodb/exec/copyio"
@@ -33,8 +34,13 @@ func (p *portal) copy(c *command.Copy) error {
 	if !c.From {
 		return s.conn.CopyOut(options.Format == copyio.Binary, len(columns), func(data io.Writer) error { return p.copyTo(c, columns, options, data) })
 	}
-	if options.HasDefault() {
-		return sqlerr.Unsupported("the COPY option DEFAULT")
+	for i := range c.Table.Columns {
+		column := &c.Table.Columns[i]
+		if at := slices.IndexFunc(columns, func(c copyio.Column) bool { return c.Name == column.Name }); options.HasDefault() && at >= 0 && !column.Dropped {
+			if columns[at].Default, err = s.writes.Default(column); err != nil {
+				return err
+			}
+		}
 	}
 	if s.checkWritable(c.Statement) != nil {
 		return s.refuseIfReadOnly("COPY FROM")
@@ -43,7 +49,7 @@ func (p *portal) copy(c *command.Copy) error {
 }
 
 func (p *portal) copyFrom(c *command.Copy, columns []copyio.Column, options *copyio.Options, data io.Reader) error {
-	reader, err := copyio.NewReader(data, c.Table, columns, options, p.session)
+	reader, err := copyio.NewReader(data, c.Table.Name, columns, options, p.session)
 	if err != nil {
 		return err
 	}

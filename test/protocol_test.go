@@ -77,9 +77,9 @@ var dialogues = []struct {
 		parse("", "SHOW application_name"), bindUnnamed, describePortal, executeUnnamed, syncing,
 	}, "NoData SET application_name=x I columns[application_name:25] (x) SHOW I"},
 	{"prepared transaction control", messages{
-		parse("begin", "BEGIN"), parse("end", "COMMIT"), parse("s", "SELECT 1"), bind("", "begin"), executeUnnamed, syncing, simple("SELECT 1 / 0"),
+		parse("begin", "BEGIN"), parse("end", "COMMIT"), parse("s", "SELECT 1"), bind("", "begin"), executeUnnamed, syncing, simple("RELEASE nothing"),
 		bind("", "s"), syncing, parse("", "SELECT 1"), syncing, bind("", "end"), executeUnnamed, syncing,
-	}, "BEGIN T 22012 E 25P02 E 25P02 E ROLLBACK I"},
+	}, "BEGIN T 3B001 E 25P02 E 25P02 E ROLLBACK I"},
 	{"a cursor with parameters", messages{
 		simple("BEGIN"), parse("", "DECLARE c CURSOR FOR SELECT id FROM t WHERE id > $1 ORDER BY id"), bind("", "", "1"), executeUnnamed,
 		&pgproto3.Describe{ObjectType: 'P', Name: "c"}, parse("", "FETCH 1 FROM c"), bindUnnamed, describePortal, executeUnnamed, execute("c", 0), syncing,

@@ -255,7 +255,7 @@ func copyStatement(b *bind.Binder, n *ast.CopyStmt) (any, error) {
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to COPY with a file or program on the server").
 			WithHint(`Use COPY FROM STDIN or COPY TO STDOUT, as psql's \copy does.`)
 	}
-	cmd := &Copy{From: n.IsFrom, Table: n.Relation.GetRelname()}
+	cmd := &Copy{From: n.IsFrom}
 	for _, option := range n.Options {
 		def := option.GetDefElem()
 		cmd.Options = append(cmd.Options, Option{Name: def.Defname, Value: word(def.Arg), NoValue: def.Arg == nil, Star: def.Arg.GetAStar() != nil})
@@ -277,7 +277,9 @@ func copyStatement(b *bind.Binder, n *ast.CopyStmt) (any, error) {
 		}
 		return cmd, nil
 	case n.IsFrom:
-		cmd.Statement, err = b.CopyFrom(n.Relation, parse.Names(n.Attlist), n.WhereClause)
+		if cmd.Table, err = b.Table(n.Relation); err == nil {
+			cmd.Statement, err = b.CopyFrom(n.Relation, parse.Names(n.Attlist), n.WhereClause)
+		}
 	default:
 		cmd.Statement, err = b.CopyTo(n.Relation, parse.Names(n.Attlist))
 	}

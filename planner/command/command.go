@@ -103,7 +103,7 @@ type Explain struct {
 // Copy is COPY FROM STDIN or COPY TO STDOUT.
 type Copy struct {
 	From      bool
-	Table     string
+	Table     *catalog.Table  // that is copied into
 	Statement *plan.Statement // an Insert that is fed the rows, or the query that yields them
 	Options   []Option
 }
