@@ -33,7 +33,7 @@ type orderedGroup struct {
 func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 type parquetSink struct {
-	out      *parquet.Writer
+	out      *parquet.GenericWriter[any]
 	row      parquet.Row
 	buffered int
 }
@@ -48,7 +48,7 @@ func writeParquet(file *os.File, columns []column) (sink, error) {
 	}
 	root.fields = root.Group.Fields()
 	slices.SortFunc(root.fields, func(a, b parquet.Field) int { return find(columns, a.Name()) - find(columns, b.Name()) })
-	return &parquetSink{out: parquet.NewWriter(file, parquet.NewSchema("row", root), parquet.Compression(&parquet.Snappy))}, nil
+	return &parquetSink{out: parquet.NewGenericWriter[any](file, parquet.NewSchema("row", root), parquet.Compression(&parquet.Snappy))}, nil
 }
 
 func (s *parquetSink) write(row []any) error {
