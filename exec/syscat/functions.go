@@ -97,6 +97,7 @@ func Register(registry *builtin.Registry) {
 	g.names()
 	g.privileges()
 	g.sizes()
+	g.clusters()
 
 	// No object exists that these could be asked about.
 	for _, signature := range []string{

@@ -260,6 +260,7 @@ func (r *resolver) like(t *catalog.Table, n *ast.TableLikeClause) func() {
 				model := r.ownedSequence(source.OID, i)
 				edit(r, r.addSequence(t.OID, moved[i], c.Identity, nil), func(s *catalog.Sequence) {
 					s.Start, s.Increment, s.Min, s.Max, s.Cycle = model.Start, model.Increment, model.Min, model.Max, model.Cycle
+					r.do(Restart{s, s.Start})
 				})
 			}
 		}
