@@ -24,6 +24,7 @@ type statement struct {
 	source   *planner.Statement // nil for an empty query
 	params   []types.Type
 	prepared time.Time // zero for a statement of a simple query, which runs once and has no parameters
+	settled  bool      // the client may know its columns, so they must not change
 	fromSQL  bool
 	uses     int64
 
@@ -57,7 +58,7 @@ func (s *Session) prepare(name string, st *statement) error {
 		if _, err := s.refresh(st); err != nil {
 			return err
 		}
-		st.params = st.plan.Params
+		st.params, st.settled = st.plan.Params, true
 	}
 	for i, t := range st.params {
 		if t.OID == 0 {
@@ -158,7 +159,7 @@ func (s *Session) replan(st *statement, snapshot *engine.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	if st.plan != nil && !sameResults(st.plan.Results, planned.Results) {
+	if st.settled && !sameResults(st.plan.Results, planned.Results) {
 		return errResultChanged()
 	}
 	st.plan, st.program, st.planning = planned, nil, time.Since(began)
