@@ -38,7 +38,7 @@ WHERE a.id <= 5;
 BEGIN;
 INSERT INTO images SELECT 20001, tag, feat FROM images WHERE id = 7;
 SELECT id FROM images ORDER BY feat <-> (SELECT feat FROM images WHERE id = 7) LIMIT 2;
-ROLLBACK;
+COMMIT;
 
 -- One round of relevance feedback. The user liked three pictures: search again from their mean, and give most
 -- weight to the features on which they agree. The same index serves any weights.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -23,10 +24,14 @@ type keyLookup struct {
 	list     []types.Value // the elements still to look up
 	cursor   engine.KeyCursor
 	seeking  bool
+
+	sorts  bool // the index's order is neither wanted nor that of the ids
+	ids    []engine.RowID
+	memory *Account
 }
 
 func (c *Compiler) keyLookup(n *plan.KeyLookup) *keyLookup {
-	k := &keyLookup{index: n.Index.OID, listAt: -1}
+	k := &keyLookup{index: n.Index.OID, listAt: -1, memory: c.Account()}
 	k.keyRange = engine.KeyRange{Equal: make([]types.Value, len(n.Equal)), Descending: n.Descending}
 	for i, test := range n.Equal {
 		k.equal = append(k.equal, c.Expr(test.Value))
@@ -40,11 +45,33 @@ func (c *Compiler) keyLookup(n *plan.KeyLookup) *keyLookup {
 	if n.High != nil {
 		k.high, k.keyRange.HighOpen = c.Expr(n.High.Value), n.High.Op == builtin.Less
 	}
-	c.OnClose(func() { k.list, k.cursor = nil, engine.KeyCursor{} })
+	k.sorts = !n.Ordered && (k.listAt >= 0 || len(n.Equal) < len(n.Index.Keys))
+	c.OnClose(func() { k.list, k.ids, k.cursor = nil, nil, engine.KeyCursor{} })
 	return k
 }
 
 func (k *keyLookup) start(t *table) error {
+	if !k.sorts {
+		return k.seek(t)
+	}
+	k.ids = nil
+	k.memory.Free()
+	err := k.each(t, func(id engine.RowID) { k.ids = append(k.ids, id) })
+	slices.Sort(k.ids)
+	return cmp.Or(err, k.memory.Add(8*len(k.ids)))
+}
+
+func (k *keyLookup) next(t *table) (id engine.RowID, ok bool, err error) {
+	if !k.sorts {
+		return k.nextByKey(t)
+	}
+	if ok = len(k.ids) > 0; ok {
+		id, k.ids = k.ids[0], k.ids[1:]
+	}
+	return id, ok, nil
+}
+
+func (k *keyLookup) seek(t *table) error {
 	k.list, k.seeking = nil, false
 	r := &k.keyRange
 	if hasNull, err := evalAll(k.equal, r.Equal); hasNull || err != nil {
@@ -75,7 +102,7 @@ func evalBound(bound *Expr, value *types.Value) (ok bool, err error) {
 	return err == nil && !value.IsNull(), err
 }
 
-func (k *keyLookup) next(t *table) (engine.RowID, bool, error) {
+func (k *keyLookup) nextByKey(t *table) (engine.RowID, bool, error) {
 	for {
 		if k.seeking {
 			if id, ok, err := k.cursor.Next(); ok || err != nil {
@@ -92,16 +119,16 @@ func (k *keyLookup) next(t *table) (engine.RowID, bool, error) {
 	}
 }
 
-func (k *keyLookup) all(t *table) (*engine.RowSet, error) {
-	set := new(engine.RowSet)
-	err := k.start(t)
+func (k *keyLookup) each(t *table, visit func(engine.RowID)) error {
+	err := k.seek(t)
 	for ok := true; ok && err == nil; {
 		var id engine.RowID
-		if id, ok, err = k.next(t); ok {
-			set.Add(id)
+		if id, ok, err = k.nextByKey(t); ok {
+			visit(id)
+			err = t.p.Tick()
 		}
 	}
-	return set, err
+	return err
 }
 
 // columnTest is a comparison that the engine applies to a whole scalar column.

@@ -137,7 +137,8 @@ func (f *finder) start() error {
 // candidates returns the rows that pass the keys and the tests, or nil if there are neither.
 func (f *finder) candidates() (set *engine.RowSet, err error) {
 	if f.keys != nil {
-		return f.keys.all(f.table)
+		set = new(engine.RowSet)
+		return set, f.keys.each(f.table, set.Add)
 	}
 	for i := 0; i < len(f.tests) && err == nil; i++ {
 		set, err = f.tests[i].match(f.table, set)

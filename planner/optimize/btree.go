@@ -76,7 +76,7 @@ func (p *scanPlanner) keyOrder(index usableIndex) (_ plan.Node, sorted int) {
 	if slices.ContainsFunc(keys.Equal, func(t plan.Test) bool { return t.List }) {
 		return nil, 0
 	}
-	keys.Descending = p.order[0].desc
+	keys.Ordered, keys.Descending = true, p.order[0].desc
 	for i := len(keys.Equal); i < len(index.keys) && sorted < len(p.order); i++ {
 		want, column := p.order[sorted], index.Keys[i].Column
 		noNulls := column >= 0 && p.scan.Table.Columns[column].NotNull || sorted == 0 && (keys.Low != nil || keys.High != nil)

@@ -6,8 +6,8 @@ import (
 	"vorodb/internal/kernel"
 )
 
-// Access is how a Scan finds its rows: those that pass Keys, Tests and Filter, in the order that Nearest gives,
-// or else Keys, or else their row ids.
+// Access is how a Scan finds its rows: those that pass Keys, Tests and Filter, in the order of their ids
+// unless Nearest or Keys is Ordered. So what a sort makes of ties does not depend on the indexes.
 type Access struct {
 	Keys *KeyLookup
 	// Tests are applied a column at a time. On a virtual table they are equalities, and only hints.
@@ -29,10 +29,10 @@ type Test struct {
 
 // KeyLookup reads a range of an ordered index.
 type KeyLookup struct {
-	Index      *catalog.Index
-	Equal      []Test // for the leading keys; at most one is a List
-	Low, High  *Test  // for the next key
-	Descending bool
+	Index               *catalog.Index
+	Equal               []Test // for the leading keys; at most one is a List
+	Low, High           *Test  // for the next key
+	Ordered, Descending bool
 }
 
 // Tests lists the lookup's tests.
