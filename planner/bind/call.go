@@ -27,7 +27,7 @@ func (b *Binder) funcCall(f *ast.FuncCall, inFrom bool) *plan.Expr {
 		if f.Over == nil {
 			panic(errorAt(f.Location, sqlerr.WrongObjectType, "window function %s requires an OVER clause", name))
 		}
-		return b.windowValue(f, plan.WindowCall{AggregateCall: plan.AggregateCall{Args: args}, Name: name}, result, before)
+		return b.windowValue(f, plan.WindowCall{AggregateCall: plan.AggregateCall{Args: args}, Name: name}, result, start, before)
 	}
 	match, err := b.Functions.Function(name, typesOf(args), argNames...)
 	if t, ok := types.ByName(name); err != nil && ok && len(args) == 1 && aggregateSyntax(f) == "" && f.Over == nil {
@@ -41,7 +41,7 @@ func (b *Binder) funcCall(f *ast.FuncCall, inFrom bool) *plan.Expr {
 	case match.Aggregate != nil && len(args) == 0 && !f.AggStar:
 		panic(errorAt(f.Location, sqlerr.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", name))
 	case match.Aggregate != nil && f.Over != nil:
-		return b.windowValue(f, plan.WindowCall{AggregateCall: plan.AggregateCall{Func: match.Aggregate, Args: e.Args}, Name: name}, e.Type, before)
+		return b.windowValue(f, plan.WindowCall{AggregateCall: plan.AggregateCall{Func: match.Aggregate, Args: e.Args}, Name: name}, e.Type, start, before)
 	case match.Aggregate != nil:
 		return b.aggregateValue(f, match, e.Args, start, before)
 	case aggregateSyntax(f) != "":

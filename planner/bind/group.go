@@ -63,16 +63,18 @@ func (b *Binder) aggregateValue(f *ast.FuncCall, match builtin.Match, args []*pl
 	owner.latest.aggregate = f.Location + 1
 
 	call.OrderBy = mapped(order, func(by sortExpr) plan.SortKey { return by.key(b.groupedColumn(owner, by.expr)) })
-	i := slices.IndexFunc(owner.aggregates, func(c plan.AggregateCall) bool {
-		return c.Func == call.Func && c.Distinct == call.Distinct && c.Filter.Equal(call.Filter) &&
-			slices.EqualFunc(c.Args, call.Args, (*plan.Expr).Equal) && slices.Equal(c.OrderBy, call.OrderBy)
-	})
+	i := slices.IndexFunc(owner.aggregates, func(c plan.AggregateCall) bool { return sameCall(c, call) })
 	if i < 0 {
 		call.Col = b.Columns.New("", match.Aggregate.Name, match.Result)
 		i, owner.aggregates = len(owner.aggregates), append(owner.aggregates, call)
 		checkLength(len(owner.aggregates), "lists of aggregates")
 	}
 	return b.late(b.Columns.Ref(owner.aggregates[i].Col), owner)
+}
+
+func sameCall(x, y plan.AggregateCall) bool {
+	return x.Func == y.Func && x.Distinct == y.Distinct && x.Filter.Equal(y.Filter) &&
+		slices.EqualFunc(x.Args, y.Args, (*plan.Expr).Equal) && slices.Equal(x.OrderBy, y.OrderBy)
 }
 
 // groupedColumn returns a column of the input of a query's aggregates that holds e.

@@ -36,21 +36,22 @@ func (b *Binder) query(stmt *ast.SelectStmt) query { return b.bindQuery(stmt, fa
 func (b *Binder) openQuery(stmt *ast.SelectStmt) query { return b.bindQuery(stmt, true) }
 
 func (b *Binder) bindQuery(stmt *ast.SelectStmt, open bool) query {
-	// Whoever binds SELECT INTO as a whole makes the table.
-	if stmt.IntoClause != nil && b.scope != nil {
+	if stmt.IntoClause != nil {
 		panic(errorAt(stmt.IntoClause.Rel.Location, sqlerr.SyntaxError, "SELECT ... INTO is not allowed here"))
 	}
 	s := b.enter(inFrom)
 	b.with(stmt.WithClause)
 	var sel selection
 	switch {
+	case stmt.Larg.GetIntoClause() != nil:
+		panic(unsupported(stmt.Larg.IntoClause.Rel.Location, "SELECT INTO with a set operation"))
 	case stmt.Larg != nil:
 		sel = b.selectAll("", b.setOperation(stmt, b.openQuery(stmt.Larg), b.openQuery(stmt.Rarg)))
 	case stmt.ValuesLists != nil:
 		sel = b.selectAll("*VALUES*", b.values(stmt.ValuesLists))
 	default:
 		sel.fromItem = b.from(fromItem{}, stmt.FromClause)
-		s.namedWindows = windowDefinitions(stmt.WindowClause)
+		s.namedWindows = b.windowDefinitions(stmt.WindowClause)
 		sel.targets = b.targets(stmt.TargetList, inSelect)
 		b.where(&sel.fromItem, stmt.WhereClause)
 	}

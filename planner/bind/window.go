@@ -82,8 +82,8 @@ func windowsNotAllowed(location int32, clause Clause) failure {
 	return errorAt(location, sqlerr.WindowingError, "window functions are not allowed in %s", clause)
 }
 
-// windowValue registers a call with OVER, whose arguments were bound after before was noted.
-func (b *Binder) windowValue(f *ast.FuncCall, call plan.WindowCall, result types.Type, before calls) *plan.Expr {
+// windowValue registers a call with OVER, whose arguments were bound since the clock stood at start.
+func (b *Binder) windowValue(f *ast.FuncCall, call plan.WindowCall, result types.Type, start int, before calls) *plan.Expr {
 	s := b.scope
 	call.Filter = b.condition(f.AggFilter, inFilter, "FILTER")
 	switch {
@@ -110,7 +110,8 @@ func (b *Binder) windowValue(f *ast.FuncCall, call plan.WindowCall, result types
 	call.Frame = b.frame(def)
 	s.latest.window = f.Location + 1
 	for _, c := range w.calls {
-		if c.Name == call.Name && c.Func == call.Func && c.Frame == call.Frame && len(c.Args)+len(call.Args) == 0 && c.Filter == call.Filter {
+		if c.Name == call.Name && c.Frame == call.Frame && sameCall(c.AggregateCall, call.AggregateCall) {
+			s.forget(start)
 			return b.Columns.Ref(c.Col)
 		}
 	}
@@ -120,15 +121,17 @@ func (b *Binder) windowValue(f *ast.FuncCall, call plan.WindowCall, result types
 	return b.Columns.Ref(call.Col)
 }
 
-// windowDefinitions reads a WINDOW clause.
-func windowDefinitions(clause []*ast.Node) (defs []*ast.WindowDef) {
+// windowDefinitions reads a WINDOW clause. It binds each definition, so that even an unused one is checked.
+func (b *Binder) windowDefinitions(clause []*ast.Node) (defs []*ast.WindowDef) {
 	checkLength(len(clause), "lists of windows")
 	for _, node := range clause {
 		def := node.GetWindowDef()
 		if slices.ContainsFunc(defs, func(d *ast.WindowDef) bool { return d.Name == def.Name }) {
 			panic(errorAt(def.Location, sqlerr.WindowingError, `window "%s" is already defined`, def.Name))
 		}
-		defs = append(defs, inherit(def, defs))
+		def = inherit(def, defs)
+		b.window(def)
+		defs = append(defs, def)
 	}
 	return defs
 }
@@ -219,6 +222,9 @@ func (b *Binder) frame(def *ast.WindowDef) plan.Frame {
 // stackWindows puts a Window node on input for each of the query's windows.
 func (b *Binder) stackWindows(input plan.Node) plan.Node {
 	for _, w := range b.scope.windows {
+		if w.calls == nil {
+			continue
+		}
 		var keys projection
 		node := &plan.Window{Calls: w.calls}
 		node.PartitionBy = mapped(w.partition, func(e *plan.Expr) plan.Col { return b.columnOf(&keys, e) })
