@@ -107,6 +107,10 @@ func Register(registry *builtin.Registry) {
 		g.scalar(signature, always(nil))
 	}
 	g.set("pg_partition_ancestors(regclass) relid:regclass", func(*reader, arguments) (int, func(int) []any, error) { return 0, nil, nil })
+	g.set("_pg_expandarray(anyarray) x:anyelement n:int4", func(_ *reader, args arguments) (int, func(int) []any, error) {
+		array := args[0].Array()
+		return array.Len(), func(i int) []any { return []any{array.At(i), i + 1} }, nil
+	})
 	g.scalar("pg_relation_is_publishable(regclass) bool", always(false))
 	g.scalar("pg_tablespace_location(oid) text", always(""))
 	g.scalar("pg_encoding_to_char(int4) name", func(_ *reader, args arguments) any { return choose(args[0].Int() == 6, "UTF8", "") })
@@ -278,7 +282,7 @@ func hasPrivilege(r *reader, args arguments) any {
 		if p == 0 {
 			return sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, name)
 		}
-		allowed = allowed || r.ActsAs(user, o.Head().Owner) || !toGrant && r.Allowed(user, o, p)
+		allowed = allowed || r.Owns(user, o) || !toGrant && r.Allowed(user, o, p)
 	}
 	return allowed
 }

@@ -26,6 +26,7 @@ func role(x *thing) *catalog.Role         { return x.object.(*catalog.Role) }
 func validUntil(_ *reader, x *thing) any  { return role(x).ValidUntil }
 func roleConfig(_ *reader, x *thing) any  { return role(x).Settings.Strings() }
 func isSuperuser(_ *reader, x *thing) any { return role(x).Superuser }
+func isBootstrap(_ *reader, x *thing) any { return role(x).OID == catalog.PostgresRole }
 func mayCreateDB(_ *reader, x *thing) any { return role(x).CreateDB }
 
 // catalogGetters computes the columns of the catalog proper.
@@ -161,6 +162,8 @@ var viewGetters = map[string]getter{
 	"rolcreaterole": func(_ *reader, x *thing) any { return role(x).CreateRole },
 	"rolcanlogin":   func(_ *reader, x *thing) any { return role(x).Login },
 	"rolconnlimit":  func(_ *reader, x *thing) any { return role(x).ConnectionLimit },
+
+	"rolreplication": isBootstrap, "rolbypassrls": isBootstrap, "userepl": isBootstrap, "usebypassrls": isBootstrap,
 
 	"usename": objectName, "usesysid": objectOID, "usesuper": isSuperuser, "usecreatedb": mayCreateDB,
 	"valuntil": validUntil, "useconfig": roleConfig,

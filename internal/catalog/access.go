@@ -94,6 +94,14 @@ func (c *Catalog) ActsAs(role, other OID) bool {
 	return c.IsSuperuser(role) || slices.Contains(c.groups(role, true), other)
 }
 
+// Owns reports whether the role acts as o's owner.
+func (c *Catalog) Owns(role OID, o Object) bool {
+	if o.Head().Owner == DatabaseOwner {
+		o = c.Object(c.DatabaseOf(o))
+	}
+	return c.ActsAs(role, o.Head().Owner)
+}
+
 // groups returns a role and those that it belongs to, or only those that it inherits from.
 func (c *Catalog) groups(role OID, inherited bool) []OID {
 	found := []OID{role}
@@ -113,11 +121,10 @@ func (c *Catalog) groups(role OID, inherited bool) []OID {
 
 // Allowed reports whether the role holds every one of the privileges on o.
 func (c *Catalog) Allowed(role OID, o Object, wanted Privilege) bool {
-	h := o.Head()
-	if c.ActsAs(role, h.Owner) {
+	if c.Owns(role, o) {
 		return true
 	}
-	for _, g := range h.Grants {
+	for _, g := range o.Head().Grants {
 		if g.Role == Everyone || c.ActsAs(role, g.Role) {
 			wanted &^= g.Privileges
 		}

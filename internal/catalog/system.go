@@ -8,6 +8,7 @@ const (
 	PostgresRole      OID = 10
 	PgCatalog         OID = 11
 	PublicSchema      OID = 2200 // of the first database; the others' have ordinary oids
+	DatabaseOwner     OID = 6171 // a role that stands for whoever owns the database; it owns schema public
 	InformationSchema OID = 13000
 	// FirstOID is the first oid to give to a new object. Those below belong to the system and its types.
 	FirstOID OID = 20000
@@ -15,6 +16,7 @@ const (
 
 // system holds the objects that every database shares and that are never stored.
 var system = new(Catalog).Put(
+	&Role{Header: Header{OID: DatabaseOwner, Name: "pg_database_owner"}, Inherit: true, ConnectionLimit: -1},
 	&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog", Owner: PostgresRole,
 		Comment: "system catalog schema", Grants: []Grant{{Everyone, Usage}}}},
 	&Schema{Header: Header{OID: InformationSchema, Name: "information_schema", Owner: PostgresRole,
@@ -31,7 +33,7 @@ type Equal struct {
 	Value  types.Value
 }
 
-// IsSystem reports whether o is pg_catalog, information_schema or one of their relations.
+// IsSystem reports whether o is pg_catalog, information_schema, one of their relations or pg_database_owner.
 func IsSystem(o Object) bool { return system.Object(o.Head().OID) != nil }
 
 // Bootstrap returns what a new data folder holds: the superuser postgres, with the SCRAM verifier, and its database.
@@ -51,7 +53,7 @@ func NewDatabase(oid, public OID, name string, owner OID) []Object {
 	return []Object{
 		&Database{ConnectionLimit: -1, Header: Header{OID: oid, Name: name, Owner: owner,
 			Grants: DatabaseGrants}},
-		&Schema{Header: Header{OID: public, Parent: oid, Name: "public", Owner: owner,
+		&Schema{Header: Header{OID: public, Parent: oid, Name: "public", Owner: DatabaseOwner,
 			Comment: "standard public schema", Grants: []Grant{{Everyone, Usage}}}},
 	}
 }

@@ -82,6 +82,7 @@ func (r *resolver) createDatabase(n *ast.CreatedbStmt) {
 	if d := options["owner"]; d.GetArg() != nil {
 		role := r.roleNamed(word(d.Arg))
 		r.requireMember(role)
+		unsupported(catalog.IsSystem(role), "giving a database to %s", role.Name)
 		owner = role.OID
 	}
 	delete(options, "owner")

@@ -209,7 +209,7 @@ func (r *resolver) dropObjects(n *ast.DropStmt) {
 		if o == nil {
 			continue
 		}
-		if schema := r.Object(o.Head().Parent); o.Class() != catalog.Relations || catalog.IsSystem(o) || !r.ActsAs(r.User, schema.Head().Owner) {
+		if schema := r.Object(o.Head().Parent); o.Class() != catalog.Relations || catalog.IsSystem(o) || !r.Owns(r.User, schema) {
 			r.requireOwner(o)
 		}
 		r.requireIndependent(o)

@@ -71,7 +71,7 @@ func (r *resolver) apply(n *ast.GrantStmt, o catalog.Object, grants []catalog.Gr
 
 func (r *resolver) grant(n *ast.GrantStmt) {
 	for _, o := range r.granted(n) {
-		if !r.ActsAs(r.User, o.Head().Owner) {
+		if !r.Owns(r.User, o) {
 			fail(sqlerr.InsufficientPrivilege, "permission denied for %s %s", o.Noun(), o.Head().Name)
 		}
 		r.requireOwner(o)

@@ -1,6 +1,7 @@
 package define
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -152,9 +153,18 @@ func (r *resolver) checkIndex(ix *catalog.Index) {
 	}
 	checkShape(ix)
 	if ix.Kind() == catalog.Vector {
-		must(indexes.ParseSpec(ix.Method, ix.Metric(), ix.Options.Strings()))
+		checkVectorOptions(ix)
 	} else {
 		checkTuning(ix.Method, ix.Options)
+	}
+}
+
+func checkVectorOptions(ix *catalog.Index) {
+	must(indexes.ParseSpec(ix.Method, ix.Metric(), ix.Options.Strings()))
+	// The defaults are hnsw's. Other methods have neither option, and so pass.
+	m, _ := strconv.ParseFloat(cmp.Or(ix.Options.Get("m"), "16"), 64)
+	if ef, _ := strconv.ParseFloat(cmp.Or(ix.Options.Get("ef_construction"), "64"), 64); ef < 2*m {
+		fail(sqlerr.InvalidParameterValue, "ef_construction must be greater than or equal to 2 * m")
 	}
 }
 

@@ -46,7 +46,7 @@ func (r *resolver) truncate(n *ast.TruncateStmt) {
 
 // mayMaintain reports whether the user may vacuum, analyze or reindex a table.
 func (r *resolver) mayMaintain(t *catalog.Table) bool {
-	return r.Allowed(r.User, t, catalog.Maintain) || r.ActsAs(r.User, r.Object(r.DB).Head().Owner)
+	return r.Allowed(r.User, t, catalog.Maintain) || r.Owns(r.User, r.Object(r.DB))
 }
 
 // maintained lists the tables that the user may maintain, in a schema or, if that is zero, in the database.

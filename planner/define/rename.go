@@ -204,6 +204,7 @@ func (r *resolver) giveTo(o catalog.Object, owner *catalog.Role) {
 		return
 	}
 	r.requireMember(owner)
+	unsupported(catalog.IsSystem(owner) && o.Class() != catalog.Schemas, "giving a %s to %s", o.Noun(), owner.Name)
 	requireKind(o, "table", "view", "sequence", "schema", "database", "extension")
 	for _, given := range r.withParts(o) {
 		edit(r, given, func(o catalog.Object) { o.Head().Owner = owner.OID })

@@ -123,7 +123,7 @@ func (r *resolver) header(parent catalog.OID, name string) catalog.Header {
 func (r *resolver) table(oid catalog.OID) *catalog.Table { return r.Catalog.Table(oid) }
 
 func (r *resolver) requireOwner(o catalog.Object) {
-	if !r.ActsAs(r.User, o.Head().Owner) {
+	if !r.Owns(r.User, o) {
 		fail(sqlerr.InsufficientPrivilege, "must be owner of %s %s", o.Noun(), o.Head().Name)
 	}
 	if catalog.IsSystem(o) {

@@ -44,6 +44,9 @@ func (r *resolver) requireMember(role *catalog.Role) {
 
 // requireAdmin requires a superuser, or the role with CREATEROLE that made an ordinary role.
 func (r *resolver) requireAdmin(role *catalog.Role, verb string) {
+	if catalog.IsSystem(role) {
+		fail(sqlerr.ReservedName, `role name "%s" is reserved`, role.Name)
+	}
 	me := catalog.Get[*catalog.Role](r.Catalog, r.User)
 	if !me.Superuser && (!me.CreateRole || role.Owner != me.OID || role.Superuser) {
 		fail(sqlerr.InsufficientPrivilege, "permission denied to %s role", verb)
@@ -148,6 +151,7 @@ func (r *resolver) setMembership(member, group *catalog.Role, joined bool) {
 	if joined && r.MemberOf(group.OID, member.OID) {
 		fail(sqlerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, group.Name, member.Name)
 	}
+	unsupported(catalog.IsSystem(member), "making %s a member of a role", member.Name)
 	r.lock(group.OID, ShareUpdateExclusive)
 	edit(r, member, func(member *catalog.Role) {
 		member.MemberOf = slices.DeleteFunc(slices.Clone(member.MemberOf), func(oid catalog.OID) bool { return oid == group.OID })
