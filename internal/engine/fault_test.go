@@ -85,11 +85,14 @@ func (d *disk) struck() bool {
 	return d.countdown <= 0
 }
 
+// ioErrors are the SQLSTATEs of a failed operation on a file, the taking of the folder's lock included.
+var ioErrors = []sqlerr.Code{sqlerr.IOError, sqlerr.DiskFull, sqlerr.ObjectInUse}
+
 // survive runs f, which may panic with an IO error and nothing else.
 func survive(f func()) {
 	defer func() {
 		r := recover()
-		if err, _ := r.(error); r != nil && !sqlerr.Is(err, sqlerr.IOError) && !sqlerr.Is(err, sqlerr.DiskFull) {
+		if err, _ := r.(error); r != nil && (err == nil || !slices.Contains(ioErrors, sqlerr.From(err).Code)) {
 			panic(r)
 		}
 	}()

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -99,11 +98,8 @@ func (e *Engine) logOptions(files vfs.FS) *pebble.Options {
 		DisableTableStats:  true,
 		Logger:             pebbleLogger{e},
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) {
-				_ = e.fail(err)
-				time.Sleep(10 * time.Millisecond) // Pebble tries again at once
-			},
-			DataCorruption: func(pebble.DataCorruptionInfo) {}, // the read reports it
+			BackgroundError: e.halt,                             // Pebble would try again for ever
+			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read reports it
 		},
 	}
 }
@@ -121,10 +117,12 @@ func (l pebbleLogger) Errorf(format string, args ...any) {
 	l.engine.opts.Logger.Warn(fmt.Sprintf(format, args...))
 }
 
-// Fatalf must not return. Pebble expects it to end the process, but clients are owed an error first.
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	_ = l.engine.fail(fmt.Errorf(format, args...))
-	l.engine.stick()
+func (l pebbleLogger) Fatalf(format string, args ...any) { l.engine.halt(fmt.Errorf(format, args...)) }
+
+// halt fails the engine and never returns. Pebble expects the process to end here, but clients are owed an error first.
+func (e *Engine) halt(err error) {
+	_ = e.fail(err)
+	e.stick()
 	select {}
 }
 
@@ -138,8 +136,7 @@ func (e *Engine) guard(call func() error) error {
 				if !ok {
 					err = fmt.Errorf("%v", r)
 				}
-				_ = e.fail(err)
-				e.stick()
+				e.halt(err)
 			}
 		}()
 		done <- call()
