@@ -127,8 +127,8 @@ func findCast(from, to types.Type) (cast, bool) {
 	return cast{}, false
 }
 
-func fromText(env Env, _, to types.Type, v value) (value, error) {
-	if !to.Is(types.Interval) { // whose modifier says what a bare number counts
+func fromText(env Env, from, to types.Type, v value) (value, error) {
+	if !from.Is(types.Unknown) || !to.Is(types.Interval) { // the modifier of an interval literal says what a bare number counts
 		to = to.Base()
 	}
 	return to.Parse(env, v.Text())

@@ -49,12 +49,17 @@ func defineDateTime(r *Registry) {
 }
 
 func defineClocks(r *Registry) {
-	clock := func(names string, read func(Env) time.Time) aliases {
-		return r.contextual(names, nil, types.TimestampTZ, func(c Call, _ []value) (value, error) { return types.FromTime(read(c.Env)), nil })
+	clock := func(names string, t types.Type, read func(Env) time.Time) aliases {
+		return r.contextual(names, nil, t, func(c Call, _ []value) (value, error) {
+			return Convert(c.Env, types.FromTime(read(c.Env)), types.TimestampTZ, t, Assignment)
+		}).stable()
 	}
-	clock("now transaction_timestamp", Env.TransactionTime).stable()
-	clock("statement_timestamp", Env.StatementTime).stable()
-	clock("clock_timestamp", func(Env) time.Time { return time.Now() }).volatile()
+	clock("now transaction_timestamp current_timestamp", types.TimestampTZ, Env.TransactionTime)
+	clock("localtimestamp", types.Timestamp, Env.TransactionTime)
+	clock("localtime", types.Time, Env.TransactionTime)
+	clock("current_date", types.Date, Env.TransactionTime)
+	clock("statement_timestamp", types.TimestampTZ, Env.StatementTime)
+	clock("clock_timestamp", types.TimestampTZ, func(Env) time.Time { return time.Now() }).volatile()
 }
 
 func combineSpans(a, b types.Span, sign int64) (types.Span, error) {
@@ -225,10 +230,13 @@ func defineMomentArithmetic(r *Registry) {
 }
 
 func checkFinite(t types.Type, a, b value) error {
-	if t.InfiniteSign(a) != 0 || t.InfiniteSign(b) != 0 {
-		return errDateTime("cannot subtract infinite %ss", t.Name())
+	switch {
+	case t.InfiniteSign(a) == 0 && t.InfiniteSign(b) == 0:
+		return nil
+	case t.Is(types.Date):
+		return errDateTime("cannot subtract infinite dates")
 	}
-	return nil
+	return sqlerr.Unsupported("an infinite interval")
 }
 
 // age subtracts field by field, borrowing days from the earlier moment's month.

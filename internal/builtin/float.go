@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"vorodb/internal/builtin/precise"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 )
@@ -64,15 +65,17 @@ func defineFloats(r *Registry) {
 	}
 	for names, f := range map[string]func(float64) float64{
 		"ceil ceiling": math.Ceil, "floor": math.Floor, "round": math.RoundToEven, "trunc": math.Trunc, "||/ cbrt": math.Cbrt,
-		"atan": math.Atan, "sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
+		"atan": func(x float64) float64 { return precise.Atan2(x, 1) },
+		"sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
 		"sign": func(x float64) float64 { return float64(types.Bool(x > 0).Int() - types.Bool(x < 0).Int()) },
 	} {
 		pure1(r, names, double, double, f)
 	}
 	// These give NaN outside their domains.
 	for name, f := range map[string]func(float64) float64{
-		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "acosh": math.Acosh, "atanh": math.Atanh,
-		"cot": func(x float64) float64 { return 1 / math.Tan(x) },
+		"sin": precise.Sin, "cos": precise.Cos, "tan": precise.Tan, "asin": precise.Asin, "acos": precise.Acos,
+		"acosh": math.Acosh, "atanh": math.Atanh,
+		"cot": func(x float64) float64 { return 1 / precise.Tan(x) },
 	} {
 		try1(r, name, double, double, func(x float64) (float64, error) {
 			if y := f(x); !math.IsNaN(y) || math.IsNaN(x) {
@@ -81,17 +84,17 @@ func defineFloats(r *Registry) {
 			return 0, errRange("input is out of range")
 		})
 	}
-	try1(r, "ln", double, double, func(x float64) (float64, error) { return logarithm(x), checkLogarithm(x) })
-	try1(r, "log log10", double, double, func(x float64) (float64, error) { return log10(x), checkLogarithm(x) })
+	try1(r, "ln", double, double, func(x float64) (float64, error) { return precise.Log(x), checkLogarithm(x) })
+	try1(r, "log log10", double, double, func(x float64) (float64, error) { return precise.Log10(x), checkLogarithm(x) })
 	try1(r, "|/ sqrt", double, double, func(x float64) (float64, error) {
 		if x < 0 {
 			return 0, sqlerr.New(sqlerr.InvalidArgumentForPowerFunction, "cannot take square root of a negative number")
 		}
 		return math.Sqrt(x), nil
 	})
-	try1(r, "exp", double, raw(types.Float8), func(x float64) (value, error) { return checkFloat(math.Exp(x), isInf(x), isInf(x)) })
+	try1(r, "exp", double, raw(types.Float8), func(x float64) (value, error) { return checkFloat(precise.Exp(x), isInf(x), isInf(x)) })
 	try2(r, "^ power pow", double, double, raw(types.Float8), power)
-	pure2(r, "atan2", double, double, double, math.Atan2)
+	pure2(r, "atan2", double, double, double, precise.Atan2)
 	r.unary("degrees", types.Float8, types.Float8, func(x value) (value, error) { return divideFloats[float64](x, types.Float(degree)) })
 	r.unary("radians", types.Float8, types.Float8, func(x value) (value, error) { return multiplyFloats[float64](x, types.Float(degree)) })
 	r.nary("pi", nil, types.Float8, func([]value) (value, error) { return types.Float(math.Pi), nil })
@@ -108,23 +111,6 @@ func checkLogarithm(x float64) error {
 	return nil
 }
 
-// logarithm is math.Log, which on amd64 is wrong for subnormal numbers.
-func logarithm(x float64) float64 {
-	if x < 0x1p-1022 {
-		return math.Log(x*0x1p64) - 64*math.Ln2
-	}
-	return math.Log(x)
-}
-
-// log10 is exact at the powers of ten.
-func log10(x float64) float64 {
-	y := logarithm(x) * math.Log10E
-	if whole := math.Round(y); math.Abs(whole) < 309 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return y
-}
-
 func power(x, y float64) (value, error) {
 	switch {
 	case x == 0 && y < 0:
@@ -133,7 +119,7 @@ func power(x, y float64) (value, error) {
 		return null, sqlerr.New(sqlerr.InvalidArgumentForPowerFunction, "a negative number raised to a non-integer power yields a complex result")
 	}
 	infinite := isInf(x) || isInf(y)
-	return checkFloat(math.Pow(x, y), infinite, infinite || x == 0)
+	return checkFloat(precise.Pow(x, y), infinite, infinite || x == 0)
 }
 
 func widthBucket(args []value) (value, error) {

@@ -22,9 +22,9 @@ func defineStatistics(r *Registry) {
 	r.aggregate("sum", takes(types.Float4), types.Float4, folding(addFloats[float32]))
 	r.aggregate("sum", takes(types.Float8), types.Float8, folding(addFloats[float64]))
 	r.aggregate("sum", takes(types.Interval), types.Interval, folding(addIntervals))
-	r.aggregate("avg", takes(types.Interval), types.Interval, averaging(addIntervals, func(sum value, n float64) (value, error) {
-		return span.makeUnless(divideSpan(sum.Span(), n))
-	}))
+	r.aggregate("avg", takes(types.Interval), types.Interval, func(Call) func() State {
+		return func() State { return &meanInterval{fold: fold{step: addIntervals}} }
+	})
 	for _, t := range append(takes(types.Numeric), integerTypes...) {
 		exact := func(names string, lost int64, squares bool, finish func(*exactSums) (decimal.Decimal, error)) {
 			r.aggregate(names, takes(t), types.Numeric, func(Call) func() State {
@@ -43,9 +43,12 @@ func defineStatistics(r *Registry) {
 		r.aggregate(names, args, types.Float8, func(Call) func() State { return func() State { return &floatSums{finish: finish} } })
 	}
 	for _, t := range floatTypes {
-		r.aggregate("avg", takes(t), types.Float8, averaging(addFloats[float64], func(sum value, n float64) (value, error) {
-			return types.Float((0 + sum.Float()) / n), nil
-		}))
+		moments("avg", takes(t), func(s *floatSums) value {
+			if s.n == 0 {
+				return null
+			}
+			return types.Float(s.x / s.n)
+		})
 		for _, d := range dispersions {
 			moments(d.names, takes(t), d.float)
 		}
@@ -61,29 +64,21 @@ func defineStatistics(r *Registry) {
 	})
 }
 
-// average is the state of an avg that divides a fold by its count.
-type average struct {
+type meanInterval struct {
 	fold
-	n      float64
-	divide func(sum value, n float64) (value, error)
+	n float64
 }
 
-func averaging(add Binary, divide func(sum value, n float64) (value, error)) func(Call) func() State {
-	return func(Call) func() State {
-		return func() State { return &average{fold: fold{step: add}, divide: divide} }
-	}
+func (m *meanInterval) Add(args []value) error {
+	m.n++
+	return m.fold.Add(args)
 }
 
-func (a *average) Add(args []value) error {
-	a.n++
-	return a.fold.Add(args)
-}
-
-func (a *average) Result() (value, error) {
-	if a.n == 0 {
+func (m *meanInterval) Result() (value, error) {
+	if m.n == 0 {
 		return null, nil
 	}
-	return a.divide(a.result, a.n)
+	return span.makeUnless(divideSpan(m.result.Span(), m.n))
 }
 
 // exactSums is the state of the aggregates of integers and numerics whose result is numeric.
@@ -139,8 +134,10 @@ func (s *floatSums) Add(args []value) error {
 	s.n, s.x, s.y = s.n+1, s.x+x, s.y+y
 	dx, dy, pairs := float64(x*s.n)-s.x, float64(y*s.n)-s.y, max(s.n*(s.n-1), 1)
 	s.xx, s.yy, s.xy = s.xx+dx*dx/pairs, s.yy+dy*dy/pairs, s.xy+dx*dy/pairs
-	_, err := checkFloat(s.xx+s.yy, false, true)
-	return err
+	if isInf(s.xx) || isInf(s.yy) { // an infinite input makes them NaN instead
+		return errRange("value out of range: overflow")
+	}
+	return nil
 }
 
 func (s *floatSums) Result() (value, error) { return s.finish(s), nil }

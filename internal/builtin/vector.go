@@ -159,6 +159,9 @@ func arrayToVector(_ Env, from, to types.Type, v value) (value, error) {
 	case a.HasNulls():
 		return null, sqlerr.New(sqlerr.NullValueNotAllowed, "array must not contain nulls")
 	}
+	if err := to.CheckDimensions(a.Len()); err != nil {
+		return null, err
+	}
 	components := make([]float32, a.Len())
 	for i := range components {
 		switch e := a.At(i); {

@@ -294,7 +294,7 @@ func (p *intervalParser) words(s, bareUnit string) error {
 			err = cmp.Or(p.add(sign+years, "year"), p.add(sign+months, "month"))
 		case unit != "":
 			s, err = afterUnit, p.add(sign+number, unit)
-		case strings.Contains(rest, ":"):
+		case strings.Contains(rest, ":") || bareUnit == "hour" && rest != "":
 			err = p.add(sign+number, "day")
 		default:
 			err = p.add(sign+number, bareUnit)

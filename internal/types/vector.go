@@ -83,13 +83,15 @@ func (t Type) pack(components []float32) (Value, error) {
 	return Bytes(halves), nil
 }
 
-// CheckDimensions refuses a length that no value of t, which is vector or halfvec, may have.
+// CheckDimensions refuses a length that no value of t, which is vector or halfvec and may have a modifier, can have.
 func (t Type) CheckDimensions(n int) error {
 	switch {
 	case n < 1:
 		return sqlerr.New(sqlerr.DataException, "%s must have at least 1 dimension", t.Name())
 	case n > MaxDimensions:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "%s cannot have more than %d dimensions", t.Name(), MaxDimensions)
+	case t.Mod >= 0 && n != int(t.Mod):
+		return sqlerr.New(sqlerr.DataException, "expected %d dimensions, not %d", t.Mod, n)
 	}
 	return nil
 }
@@ -105,12 +107,7 @@ func (t Type) errComponentRange(number string) error {
 	return sqlerr.New(sqlerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, number, t.Name())
 }
 
-func fitVector(t Type, v Value, _ bool) (Value, error) {
-	if n := t.Dimensions(v); n != int(t.Mod) {
-		return Null, sqlerr.New(sqlerr.DataException, "expected %d dimensions, not %d", t.Mod, n)
-	}
-	return v, nil
-}
+func fitVector(t Type, v Value, _ bool) (Value, error) { return v, t.CheckDimensions(t.Dimensions(v)) }
 
 func parseVector(t Type, _ Env, text string) (Value, error) {
 	s, ok := strings.CutPrefix(skipSpace(text), "[")
