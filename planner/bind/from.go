@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -116,17 +117,22 @@ func (b *Binder) namedItem(name *ast.RangeVar) fromItem {
 		return b.scanCTE(c, owner, name)
 	}
 	table := b.table(name)
-	b.require(b.User, b.Catalog.Table(table.OID), catalog.Select, plan.Reads)
+	b.require(b.User, b.current(table), catalog.Select, plan.Reads)
 	if table.Kind == catalog.View {
-		q := b.view(b.Catalog.Table(table.OID))
+		q := b.view(b.current(table))
 		return q.item(b.tableRelation(table, name.Alias, q.plan().Columns))
 	}
 	return b.scan(table, name.Alias)
 }
 
-// scan reads a table. Within a view, table may be a copy that bears older names.
+// current returns a table as it is now. Within a view, table may be a copy that bears older names.
+// A sequence that is read as a table has no other form.
+func (b *Binder) current(table *catalog.Table) *catalog.Table {
+	return cmp.Or(b.Catalog.Table(table.OID), table)
+}
+
 func (b *Binder) scan(table *catalog.Table, alias *ast.Alias) fromItem {
-	scan := &plan.Scan{Table: b.Catalog.Table(table.OID), Alias: aliasOr(alias, table.Name)}
+	scan := &plan.Scan{Table: b.current(table), Alias: aliasOr(alias, table.Name)}
 	scan.Columns = b.newCols(table, scan.Alias)
 	rel := b.tableRelation(table, alias, scan.Columns)
 	rel.scan = scan

@@ -17,6 +17,8 @@ func (b *Binder) writable(name *ast.RangeVar, privilege catalog.Privilege, doing
 	switch {
 	case catalog.IsSystem(table):
 		panic(sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, table.Name))
+	case table.Kind == catalog.Virtual:
+		panic(sqlerr.New(sqlerr.WrongObjectType, `cannot change sequence "%s"`, table.Name))
 	case table.Kind == catalog.View:
 		panic(unsupported(name.Location, "%s a view", doing))
 	}
