@@ -4,7 +4,9 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -69,7 +71,9 @@ func (l Local) password(config *pgx.ConnConfig) string {
 // Connect opens a connection on which a Vector can be sent and scanned, if the database has the extension.
 func Connect(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return nil, fmt.Errorf(`%w; start a server with "vorodb serve", or name one with --url`, failure)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := registerVector(ctx, conn); err != nil {
