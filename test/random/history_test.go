@@ -56,7 +56,7 @@ func newHistory(t *testing.T, seed int) *history {
 
 func (h *history) connect() *pgx.Conn {
 	conn := h.server.Connect()
-	h.execOn(conn, "SET enable_seqscan = off")
+	h.execOn(conn, "SET enable_seqscan = off; SET statement_timeout = '1min'")
 	return conn
 }
 
@@ -226,12 +226,10 @@ func (h *history) maintain() {
 	case n == 4 && h.indexed:
 		h.endReader()
 		h.exec("REINDEX INDEX items_feat")
-	case n < 8 && h.marks == nil:
+	case n < 9 && h.marks == nil:
 		h.exec("VACUUM items")
-	case h.reader == nil:
-		if h.reader, h.readerItems = h.connect(), h.items; h.marks != nil {
-			h.readerItems = h.marks[0]
-		}
+	case h.reader == nil && h.marks == nil: // an open transaction may have locked readers out
+		h.reader, h.readerItems = h.connect(), h.items
 		h.execOn(h.reader, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 		h.check(h.reader, h.readerItems)
 	}
@@ -277,8 +275,10 @@ func (h *history) check(conn *pgx.Conn, items []item) {
 	if fault := s.fault(scanned); fault != "" {
 		fail("in a scan, %s", fault)
 	}
-	if !slices.EqualFunc(got, scanned, func(a, b hit) bool { return a.id == b.id }) {
-		fail("ties are broken otherwise than in a scan:\n%.20v\n%.20v", got[:min(len(got), 30)], scanned[:min(len(got), 30)])
+	for i := range got {
+		if got[i].id != scanned[i].id {
+			fail("row %d is %v through the index, and %v in a scan", i, got[i], scanned[i])
+		}
 	}
 }
 
