@@ -8,6 +8,7 @@ import (
 	"net"
 	"runtime/debug"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -20,7 +21,8 @@ import (
 type Conn struct {
 	server    *Server
 	socket    net.Conn
-	stream    net.Conn // the socket, or TLS over it
+	stream    net.Conn        // the socket, or TLS over it
+	raw       syscall.RawConn // nil if the socket cannot be polled
 	id        uint32
 	cancelKey [4]byte
 	admitted  bool // guarded by the server's mutex
@@ -30,6 +32,9 @@ type Conn struct {
 	borrowed int64 // this connection's share of the server's messageBytes
 	idle     bool  // whether the client may take as long as it likes over the next read
 	out      []byte
+
+	spin                 func(fd uintptr) // spinOn, bound once
+	backoff, skipLingers int
 
 	session  Session
 	skipping bool // after an error in the extended protocol, until Sync
@@ -48,6 +53,10 @@ var (
 func newConn(server *Server, socket net.Conn) *Conn {
 	c := &Conn{server: server, socket: socket, stream: socket}
 	c.in = bufio.NewReaderSize(watchedReader{c}, readBufferSize)
+	if conn, ok := socket.(syscall.Conn); ok && canPoll {
+		c.raw, _ = conn.SyscallConn()
+		c.spin = c.spinOn
+	}
 	rand.Read(c.cancelKey[:])
 	return c
 }
@@ -110,7 +119,6 @@ func (c *Conn) serve() {
 	if c.session != nil { // before the last message, which a stalled client may not take
 		_ = c.guard(func() error { c.session.Close(); return nil })
 	}
-	c.release()
 	if errors.Is(reason, errClientLeft) {
 		return
 	}
@@ -144,10 +152,7 @@ func (c *Conn) loop() error {
 		if err != nil {
 			return err
 		}
-		c.busySince.Store(c.server.ticks.Load())
 		c.handle(kind)
-		c.busySince.Store(0)
-		c.release()
 	}
 	return c.Err()
 }
@@ -157,17 +162,27 @@ func (c *Conn) handle(kind byte) {
 	if c.skipping && kind != 'S' && kind != 'X' {
 		return
 	}
-	err := c.dispatch(kind)
+	err := c.work(kind)
 	if err != nil && c.Err() == nil {
 		c.sendError("ERROR", c.session.Fail(err))
 		c.skipping = true
 		_ = c.flush() // a client that waits after Flush needs the error, and Flush is now skipped
 	}
 	if (kind == 'Q' || kind == 'S' || kind == 'F') && c.Err() == nil {
-		c.release()
 		c.skipping = false
 		c.ready()
 	}
+}
+
+func (c *Conn) work(kind byte) error {
+	c.server.awake.Add(1)
+	c.busySince.Store(c.server.ticks.Load())
+	defer func() {
+		c.server.awake.Add(-1)
+		c.busySince.Store(0)
+		c.release()
+	}()
+	return c.dispatch(kind)
 }
 
 func (c *Conn) ready() {

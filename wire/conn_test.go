@@ -160,7 +160,6 @@ func FuzzMessages(f *testing.F) {
 		}
 		pipe, _ := net.Pipe()
 		c := newConn(server, scripted{pipe, strings.NewReader(input)})
-		defer c.release()
 		if !authenticated {
 			if c.start() == nil {
 				t.Fatal("authenticated without the password")

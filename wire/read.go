@@ -23,7 +23,9 @@ type watchedReader struct{ c *Conn }
 
 func (r watchedReader) Read(p []byte) (int, error) {
 	c := r.c
-	if !c.idle {
+	if c.idle {
+		c.linger()
+	} else {
 		c.waitingSince.Store(c.server.ticks.Load())
 		defer c.waitingSince.Store(0)
 	}

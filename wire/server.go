@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,8 @@ type Server struct {
 
 	ticks        atomic.Int64 // the watchdog's clock, from 1
 	messageBytes atomic.Int64 // held by messages too long for a connection's own buffer
+	awake        atomic.Int32 // connections that are working on a message or lingering for one
+	spare        int32        // how many may be awake for one to linger: half the processors, as clients may need the rest
 	running      sync.WaitGroup
 	closed       chan struct{}
 
@@ -60,6 +63,7 @@ func Serve(listener net.Listener, backend Backend, config Config) *Server {
 	config.AuthTimeout = cmp.Or(config.AuthTimeout, defaultAuthTimeout)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 	s := &Server{config: config, backend: backend, listener: listener, closed: make(chan struct{}), conns: map[uint32]*Conn{}}
+	s.spare = int32(runtime.GOMAXPROCS(0) / 2)
 	s.ticks.Store(1)
 	s.running.Go(s.accept)
 	s.running.Go(s.watch)
@@ -179,7 +183,7 @@ func (s *Server) watch() {
 		for _, c := range s.connections() {
 			if since := c.waitingSince.Load(); since != 0 && time.Duration(now-since-1)*period >= s.config.StallTimeout {
 				c.Terminate(sqlerr.New(sqlerr.ConnectionFailure, "terminating connection because the client has stalled for %v", s.config.StallTimeout))
-			} else if since := c.busySince.Load(); since != 0 && now-since > 1 && hungUp(c.socket) {
+			} else if since := c.busySince.Load(); since != 0 && now-since > 1 && c.clientGone() {
 				c.Terminate(errClientLost)
 			}
 		}
