@@ -238,17 +238,28 @@ func (e *Engine) await(g *group) error {
 	if g == nil {
 		return nil
 	}
-	select {
-	case <-g.durable:
-		return nil
-	case e.wake <- struct{}{}:
-	default: // the writer has been woken already, and has yet to take the group
+	if !g.isDurable() {
+		select {
+		case e.wake <- struct{}{}:
+		default: // the writer has been woken already, and has yet to take the group
+		}
+		select {
+		case <-g.durable:
+		case <-e.failed:
+		}
 	}
+	if !g.isDurable() {
+		return e.Err()
+	}
+	return nil
+}
+
+func (g *group) isDurable() bool {
 	select {
 	case <-g.durable:
-		return nil
-	case <-e.failed:
-		return e.Err()
+		return true
+	default:
+		return false
 	}
 }
 

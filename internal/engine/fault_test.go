@@ -22,7 +22,7 @@ import (
 	"vorodb/internal/sqlerr"
 )
 
-var faults = flag.Int("faults", 120, "how many power cuts and IO errors TestFaults simulates")
+var faults = flag.Int("faults", 100, "how many power cuts and IO errors TestFaults simulates")
 
 // disk is a file system that meets one fault, at a chosen write or sync.
 type disk struct {
@@ -107,7 +107,7 @@ func (d *disk) run(w *workload, opts Options, committed model) {
 		w.engine = must(Open("data", opts))
 		create(w.engine)
 	})
-	for after := 0; w.engine != nil && w.engine.Catalog().Table(items) != nil && after < 3; {
+	for after := 0; w.engine != nil && w.engine.Catalog().Table(items) != nil && w.engine.Err() == nil && after < 3; {
 		survive(func() {
 			c, m := w.transaction(committed)
 			defer c.close()

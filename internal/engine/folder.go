@@ -97,6 +97,13 @@ func (e *Engine) logOptions(files vfs.FS) *pebble.Options {
 		CacheSize:          1 << 20,
 		DisableTableStats:  true,
 		Logger:             pebbleLogger{e},
+		// If Pebble fails to open, it does not stop the compactions that it has begun, and they panic.
+		CompactionConcurrencyRange: func() (lower, upper int) {
+			if e.published.Load() == nil {
+				return 0, 1
+			}
+			return 1, 1
+		},
 		EventListener: &pebble.EventListener{
 			BackgroundError: e.halt,                             // Pebble would try again for ever
 			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read reports it

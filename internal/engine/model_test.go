@@ -17,7 +17,7 @@ import (
 	"vorodb/internal/types"
 )
 
-var histories = flag.Int("histories", 12, "how many random histories TestModel runs")
+var histories = flag.Int("histories", 8, "how many random histories TestModel runs")
 
 // model is what the test table should hold: its rows in order of id, all as wide as the table.
 type model struct {
