@@ -108,6 +108,8 @@ func (m *queryMaker) query(outer []string, depth int) string {
 	case kind == 0 && depth > 0:
 		operator := m.pick("UNION", "INTERSECT", "EXCEPT") + m.pick("", " ALL")
 		return fmt.Sprintf("(%s) %s (%s)", m.query(outer, depth-1), operator, m.query(outer, depth-1))
+	case kind == 2 && depth > 0:
+		return fmt.Sprintf("SELECT * FROM ((%s) UNION ALL (%s)) u ORDER BY a + b DESC, 1, 2, 3, 4 LIMIT 7", m.query(outer, depth-1), m.query(outer, depth-1))
 	case kind == 1 && depth > 0:
 		name, x, y := m.alias(), m.alias(), m.alias()
 		second := m.pick("r2", name)

@@ -109,6 +109,9 @@ func (x *explainer) subquery(e *plan.Expr) string {
 		sub.relationship, sub.name = kind, x.named[e.Sub]
 		x.subplans = append(x.subplans, sub)
 	}
+	if e.Op == plan.OpSome {
+		return "(ANY " + x.printer.Expr(e.Args[0]) + " FROM (" + x.named[e.Sub] + "))"
+	}
 	return "(" + x.named[e.Sub] + ")"
 }
 
@@ -191,7 +194,7 @@ func (x *explainer) describeKind(node plan.Node) (s *step) {
 	case *plan.Window:
 		return x.step("WindowAgg", n.Input)
 	case *plan.SetOp:
-		s = x.step(choose(n.Kind == plan.Union, "Append", "SetOp"), n.Left.Root, n.Right.Root)
+		s = x.step(choose(n.Kind == plan.Union, choose(n.Merge != nil, "Merge Append", "Append"), "SetOp"), n.Left.Root, n.Right.Root)
 		if command := []string{"Union", "Intersect", "Except"}[n.Kind] + choose(n.All, " All", ""); command != "Union All" {
 			s.title, s.identity = "HashSetOp "+command, []field{{"Command", command}}
 		}

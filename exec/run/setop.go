@@ -1,6 +1,10 @@
 package run
 
-import "vorodb/planner/plan"
+import (
+	"bytes"
+
+	"vorodb/planner/plan"
+)
 
 // branch is a query whose rows are copied into other columns.
 type branch struct {
@@ -24,7 +28,9 @@ func (c *Compiler) setOp(n *plan.SetOp, g goal) Operator {
 	}
 	left, right := c.branch(n.Left, n.Columns, g), c.branch(n.Right, n.Columns, g)
 	var op Operator = &concat{left: left, right: right}
-	if n.Kind != plan.Union {
+	if n.Merge != nil {
+		op = &merge{sides: [2]mergeSide{{branch: left, key: c.sortKey(n.Merge)}, {branch: right, key: c.sortKey(n.Merge)}}}
+	} else if n.Kind != plan.Union {
 		op = &matcher{left: left, right: right, key: c.columnKey(n.Columns), keys: c.keySet(), intersect: n.Kind == plan.Intersect, all: n.All}
 	}
 	if n.All {
@@ -48,6 +54,48 @@ func (c *concat) Next() (bool, error) {
 	}
 	c.current = c.right
 	return first(c.right)
+}
+
+// merge is UNION ALL of two sorted sides. Among equal rows the left side's come first, as in a stable sort.
+type merge struct{ sides [2]mergeSide }
+
+type mergeSide struct {
+	*branch
+	key   key
+	head  []byte // the key of the row in the side's own columns, or nil if that has been yielded
+	ended bool
+}
+
+func (m *merge) Open() error {
+	for i := range m.sides {
+		m.sides[i].head, m.sides[i].ended = nil, false
+		if err := m.sides[i].Open(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merge) Next() (bool, error) {
+	var least *mergeSide
+	for i := range m.sides {
+		side := &m.sides[i]
+		if side.head == nil && !side.ended {
+			ok, err := side.Next()
+			if err != nil {
+				return false, err
+			}
+			side.head, side.ended = side.key.ofColumns(), !ok
+		}
+		if !side.ended && (least == nil || bytes.Compare(side.head, least.head) < 0) {
+			least = side
+		}
+	}
+	if least != nil {
+		least.to.copyFrom(least.from)
+		least.head = nil
+	}
+	return least != nil, nil
 }
 
 // matcher is INTERSECT and EXCEPT: it counts the right side's rows, and streams the left side's past them.

@@ -12,10 +12,10 @@ import (
 func (p *scanPlanner) lookup(index usableIndex, conds []*plan.Expr) *plan.Scan {
 	keys := &plan.KeyLookup{Index: index.Index}
 	rest := slices.Clone(conds)
-	seeks, share, hasList := 1.0, 1.0, false
+	seeks, share := 1.0, 1.0
 	take := func(key *plan.Expr, ops ...builtin.Comparison) *plan.Test {
 		for i, cond := range rest {
-			if on, test, ok := p.test(cond); ok && on.Equal(key.Bare()) && slices.Contains(ops, test.Op) && (!test.List || !hasList) {
+			if on, test, ok := p.test(cond); ok && on.Equal(key.Bare()) && slices.Contains(ops, test.Op) && (!test.List || !keys.HasList()) {
 				rest = slices.Delete(rest, i, i+1)
 				return &test
 			}
@@ -30,7 +30,7 @@ func (p *scanPlanner) lookup(index usableIndex, conds []*plan.Expr) *plan.Scan {
 			break
 		}
 		if keys.Equal = append(keys.Equal, *test); test.List {
-			seeks, hasList = listLength(test.Value), true
+			seeks = listLength(test.Value)
 		}
 		share /= p.distinctValues(key)
 	}
@@ -57,13 +57,13 @@ func (p *scanPlanner) rangeShare(low, high *plan.Test) float64 {
 	case low == nil && high == nil:
 		return 1
 	case low == nil:
-		return p.optimizer.share(high.Cond)
+		return p.share(high.Cond)
 	case high == nil:
-		return p.optimizer.share(low.Cond)
+		return p.share(low.Cond)
 	case low.Value.Op != plan.OpConst || high.Value.Op != plan.OpConst || low.Column < 0:
 		return guessedRangeShare
 	}
-	return max(p.optimizer.share(low.Cond)+p.optimizer.share(high.Cond)-1, guessedRangeShare/10)
+	return max(p.share(low.Cond)+p.share(high.Cond)-1, guessedRangeShare/10)
 }
 
 // keyOrder plans a scan of an ordered index that gives the wanted order, and says how many of its keys.
@@ -73,7 +73,7 @@ func (p *scanPlanner) keyOrder(index usableIndex) (_ plan.Node, sorted int) {
 	}
 	n := p.lookup(index, p.conds)
 	keys := n.Access.Keys
-	if slices.ContainsFunc(keys.Equal, func(t plan.Test) bool { return t.List }) {
+	if keys.HasList() {
 		return nil, 0
 	}
 	keys.Ordered, keys.Descending = true, p.order[0].desc

@@ -67,7 +67,7 @@ func (o *optimizer) plan(node plan.Node, r request) answer {
 	case *plan.Window:
 		return o.grouped(n.PartitionBy, r, func(conds []*plan.Expr) plan.Node { return o.window(n, conds) })
 	case *plan.SetOp:
-		return o.grouped(n.Columns, r, func(conds []*plan.Expr) plan.Node { return o.setOp(n, conds) })
+		return o.setOp(n, r)
 	}
 	return answer{best: o.filtered(o.opaque(node, r), r.conds)}
 }
@@ -207,19 +207,44 @@ func (o *optimizer) window(n *plan.Window, conds []*plan.Expr) plan.Node {
 	return &out
 }
 
-func (o *optimizer) setOp(n *plan.SetOp, conds []*plan.Expr) plan.Node {
+// setOp plans a set operation. The first rows of a UNION ALL in some order come from a merge of its sorted sides,
+// which lets each of those use an index.
+func (o *optimizer) setOp(n *plan.SetOp, r request) answer {
 	out := *n
-	for _, side := range []*plan.Query{&out.Left, &out.Right} {
-		var r request
-		for _, cond := range conds {
-			pushed, _ := substitute(cond, &plan.Project{Columns: n.Columns, Exprs: o.refs(side.Columns)})
-			r.conds = append(r.conds, pushed)
-		}
-		side.Root = o.plan(side.Root, r).best
-		out.Rows += side.Root.Estimated().Rows
-		out.TotalCost += side.Root.Estimated().TotalCost
+	below, above := onGroups(r.conds, n.Columns)
+	if n.Kind != plan.Union || !n.All || r.rows == 0 || slices.ContainsFunc(r.order, func(key orderKey) bool { return hasSubquery(key.expr) }) {
+		r.order = nil
 	}
-	return &out
+	for _, key := range r.order {
+		col := o.columns.New("", "key", key.expr.Type)
+		out.Columns, out.Merge = append(slices.Clip(out.Columns), col), append(out.Merge, plan.SortKey{Col: col, Desc: key.desc, NullsFirst: key.nullsFirst})
+	}
+	for _, side := range []*plan.Query{&out.Left, &out.Right} {
+		renamed := &plan.Project{Columns: n.Columns, Exprs: o.refs(side.Columns)}
+		asked := request{rows: r.rows, limited: r.limited && above == nil}
+		for _, cond := range below {
+			pushed, _ := substitute(cond, renamed)
+			asked.conds = append(asked.conds, pushed)
+		}
+		if out.Merge != nil {
+			keys := &plan.Project{Input: side.Root}
+			sorted := &plan.Sort{Input: keys, Keys: slices.Clone(out.Merge)}
+			for i, key := range r.order {
+				e, _ := substitute(key.expr, renamed)
+				sorted.Keys[i].Col = o.columns.New("", "key", e.Type)
+				keys.Columns, keys.Exprs = append(keys.Columns, sorted.Keys[i].Col), append(keys.Exprs, e)
+			}
+			*side = plan.Query{Root: sorted, Columns: slices.Concat(side.Columns, keys.Columns)}
+		}
+		side.Root = o.plan(side.Root, asked).best
+		e := side.Root.Estimated()
+		out.Estimate = plan.Estimate{Rows: out.Rows + e.Rows, StartupCost: out.StartupCost + e.StartupCost, TotalCost: out.TotalCost + e.TotalCost}
+	}
+	a := answer{best: o.filtered(&out, above), sorted: len(out.Merge)}
+	if out.Merge != nil {
+		a.ordered = a.best
+	}
+	return a
 }
 
 // opaque plans a node that no condition or order can pass.

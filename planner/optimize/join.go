@@ -94,10 +94,19 @@ func (o *optimizer) innerJoins(n *plan.Join, r request) (a answer) {
 	g := new(joinGraph)
 	g.add(n)
 	g.conds = append(g.conds, r.conds...)
+	// The columns of a side that has one row at most are as good as constants: a search may take its query from them.
+	var singles []*side
+	var constant plan.ColSet
 	for _, s := range g.sides {
 		others := g.outputs.Minus(s.outputs)
-		s.conds, g.conds = partition(g.conds, func(e *plan.Expr) bool { return stableWithout(e, others) })
-		s.answer = o.plan(s.node, request{conds: s.conds, order: orderWithout(r.order, others), rows: r.rows})
+		if s.conds, g.conds = partition(g.conds, func(e *plan.Expr) bool { return stableWithout(e, others) }); onlyScan(s.node) == nil {
+			s.answer = o.plan(s.node, request{conds: s.conds, order: orderWithout(r.order, others), rows: r.rows})
+		} else {
+			s.answer = o.plan(s.node, request{conds: s.conds})
+		}
+		if s.after.Empty() && atMostOneRow(s.best) {
+			singles, constant = append(singles, s), constant.Union(s.outputs)
+		}
 	}
 	for _, cond := range g.conds {
 		reads := cond.Needs().Columns
@@ -108,20 +117,64 @@ func (o *optimizer) innerJoins(n *plan.Join, r request) (a answer) {
 	slices.SortStableFunc(starts, func(a, b *side) int { return cmp.Compare(a.best.Estimated().Rows, b.best.Estimated().Rows) })
 	for i, s := range starts {
 		if i < startsTried-1 || i == len(starts)-1 {
-			a.best = cheaper(a.best, o.joinFrom(g, s, s.best, r.rows), r.rows)
+			a.best = cheaper(a.best, o.joinFrom(g, []*side{s}, s.best, r.rows), r.rows)
 		}
-		if s.ordered != nil && a.ordered == nil {
-			a.ordered, a.sorted, a.tie = o.joinFrom(g, s, s.ordered, r.rows), s.sorted, s.tie
+		if a.ordered != nil || len(r.order) == 0 || slices.Contains(singles, s) {
+			continue
+		}
+		if order := orderWithout(r.order, g.outputs.Minus(s.outputs).Minus(constant)); len(order) > 0 && onlyScan(s.node) != nil {
+			s.answer = o.plan(s.node, request{conds: s.conds, order: order, rows: r.rows})
+		}
+		if s.ordered != nil {
+			a.ordered, a.sorted, a.tie = o.joinFrom(g, append(singles, s), after(singles, s.ordered), r.rows), s.sorted, s.tie
 		}
 	}
 	return a
 }
 
-// joinFrom joins the other sides to a plan of the first, each time taking the one that looks cheapest.
-// Every join keeps the order of its left input, so the result keeps the first side's.
-func (o *optimizer) joinFrom(g *joinGraph, first *side, node plan.Node, rows float64) plan.Node {
-	joined, applied := first.outputs, make([]bool, len(g.conds))
-	left := slices.DeleteFunc(slices.Clone(g.sides), func(s *side) bool { return s == first })
+// after runs a plan once the one row of each of the sides is known.
+func after(singles []*side, node plan.Node) plan.Node {
+	for _, s := range singles {
+		e, first := *node.Estimated(), s.best.Estimated().TotalCost
+		e.StartupCost, e.TotalCost = e.StartupCost+first, e.TotalCost+first
+		node = &plan.Join{Estimate: e, Left: s.best, Right: node}
+	}
+	return node
+}
+
+func atMostOneRow(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Project:
+		return atMostOneRow(n.Input)
+	case *plan.Filter:
+		return atMostOneRow(n.Input)
+	case *plan.Values:
+		return len(n.Rows) == 1
+	case *plan.Aggregate:
+		return len(n.GroupBy) == 0
+	case *plan.Limit:
+		return knownCount(n.Count, math.Inf(1)) <= 1 && len(n.Ties) == 0
+	case *plan.CTEScan:
+		return n.CTE.Step == nil && atMostOneRow(n.CTE.Query.Root)
+	case *plan.Scan:
+		keys := n.Access.Keys
+		return keys != nil && keys.Index.Unique && len(keys.Equal) == len(keys.Index.Keys) && !keys.HasList()
+	}
+	return false
+}
+
+// joinFrom joins the other sides to a plan of the first ones, each time taking the one that looks cheapest.
+// Every join keeps the order of its left input, so the result keeps that plan's.
+func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows float64) plan.Node {
+	var joined plan.ColSet
+	for _, s := range first {
+		joined = joined.Union(s.outputs)
+	}
+	applied := make([]bool, len(g.conds))
+	left := slices.DeleteFunc(slices.Clone(g.sides), func(s *side) bool { return slices.Contains(first, s) })
+	if len(left) == 0 {
+		return o.filtered(node, g.conds)
+	}
 	ready := func(s *side) (indexes []int) {
 		available := joined.Union(s.outputs)
 		for i, reads := range g.reads {

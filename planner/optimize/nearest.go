@@ -16,7 +16,7 @@ func (p *scanPlanner) byDistance(indexes []usableIndex) (a answer) {
 		return a
 	}
 	want := p.order[0]
-	s, ok := p.score(want.expr)
+	s, ok := scoreOf(want.expr, p.outputs)
 	if !ok || want.desc != (s.scale < 0) {
 		return a
 	}
@@ -34,7 +34,7 @@ func (p *scanPlanner) byDistance(indexes []usableIndex) (a answer) {
 // withinRadius plans a search, if a condition keeps only the rows near a vector.
 func (p *scanPlanner) withinRadius(indexes []usableIndex) (best plan.Node) {
 	for _, cond := range p.conds {
-		if s, radius := p.radius(cond); radius != nil {
+		if s, radius := radiusOf(cond, p.outputs); radius != nil {
 			best = cheaper(best, p.search(s, plan.Nearest{}, indexes), 0)
 		}
 	}
@@ -51,7 +51,7 @@ func (p *scanPlanner) search(s score, near plan.Nearest, indexes []usableIndex) 
 	// Conditions on this distance wait until the search has computed it.
 	after, before := partition(p.conds, func(cond *plan.Expr) bool { return cond.Contains(s.call.Equal) })
 	for _, cond := range after {
-		if bounded, radius := p.radius(cond); radius != nil && bounded.call.Equal(s.call) {
+		if bounded, radius := radiusOf(cond, p.outputs); radius != nil && bounded.call.Equal(s.call) {
 			near.Radius = radius
 		}
 	}
@@ -75,7 +75,6 @@ func (p *scanPlanner) approximates() bool {
 }
 
 func (p *scanPlanner) searchScan(near plan.Nearest, before, after []*plan.Expr, indexes []usableIndex) plan.Node {
-	const radiusShare = 0.001 // users choose a radius that few rows are within
 	n := p.findRows(before, indexes)
 	n.Access.Nearest = &near
 	p.searches = append(p.searches, &near)

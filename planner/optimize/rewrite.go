@@ -151,7 +151,7 @@ func belowSelectList(node plan.Node) plan.Node {
 // A row's rank depends only on the rows before it. Rank fusion is written so, and its search can then use an index.
 func (o *optimizer) limitBelowRanking(node *plan.Node) {
 	limit, ok := (*node).(*plan.Limit)
-	if !ok || limit.Offset != nil || limit.Ties != nil || limit.Count == nil || !limit.Count.Constant() {
+	if !ok || limit.Offset != nil || len(limit.Ties) > 0 || limit.Count == nil || !limit.Count.Constant() {
 		return
 	}
 	var order []plan.SortKey
@@ -163,7 +163,7 @@ func (o *optimizer) limitBelowRanking(node *plan.Node) {
 	notRank := func(call plan.WindowCall) bool {
 		return call.Func != nil || call.Name != "row_number" && call.Name != "rank" && call.Name != "dense_rank"
 	}
-	if !ok || window.PartitionBy != nil || window.OrderBy == nil || slices.ContainsFunc(window.Calls, notRank) {
+	if !ok || len(window.PartitionBy) > 0 || len(window.OrderBy) == 0 || slices.ContainsFunc(window.Calls, notRank) {
 		return
 	}
 	same := func(a, b plan.SortKey) bool {
@@ -204,11 +204,11 @@ func (o *optimizer) definition(col plan.Col, node plan.Node) *plan.Expr {
 // extremeByIndex gives a lone min or max of a column that leads a btree only the first row in that order.
 func (o *optimizer) extremeByIndex(node *plan.Node) {
 	agg, ok := (*node).(*plan.Aggregate)
-	if !ok || agg.GroupBy != nil || len(agg.Calls) != 1 {
+	if !ok || len(agg.GroupBy) > 0 || len(agg.Calls) != 1 {
 		return
 	}
 	call := agg.Calls[0]
-	scan, ok := agg.Input.(*plan.Scan)
+	scan, ok := skipProjects(agg.Input).(*plan.Scan)
 	if !ok || call.Func.Name != "min" && call.Func.Name != "max" || call.Filter != nil || call.Args[0].Op != plan.OpColumn {
 		return
 	}
@@ -216,7 +216,7 @@ func (o *optimizer) extremeByIndex(node *plan.Node) {
 	for _, index := range o.Catalog.Indexes(scan.Table.OID) {
 		if key := index.Keys[0].Column; key >= 0 && scan.Columns[key] == col && scan.Table.Columns[key].NotNull {
 			order := []plan.SortKey{{Col: col, Desc: call.Func.Name == "max"}}
-			agg.Input = &plan.Limit{Input: &plan.Sort{Input: scan, Keys: order}, Count: plan.Const(types.Int8, types.Int(1))}
+			agg.Input = &plan.Limit{Input: &plan.Sort{Input: agg.Input, Keys: order}, Count: plan.Const(types.Int8, types.Int(1))}
 		}
 	}
 }

@@ -17,12 +17,11 @@ type scanPlanner struct {
 	scan      *plan.Scan
 	outputs   plan.ColSet
 	tableRows float64
-	share     float64 // of the rows, that pass all conditions
 }
 
 func (o *optimizer) scan(n *plan.Scan, r request) (a answer) {
 	p := &scanPlanner{optimizer: o, request: r, scan: n, outputs: plan.SetOf(n.Columns...).With(n.RowID)}
-	p.tableRows, p.share = o.Statistics.Rows(n.Table), o.selectivity(r.conds)
+	p.tableRows = o.Statistics.Rows(n.Table)
 	if n.Table.Kind == catalog.Virtual {
 		return answer{best: p.virtualScan()}
 	}
@@ -81,7 +80,7 @@ func (p *scanPlanner) sequential(conds []*plan.Expr) *plan.Scan {
 			continue
 		}
 		access.Tests = append(access.Tests, test)
-		setup, candidates = setup+p.tableRows*matchCost, candidates*p.optimizer.share(cond)
+		setup, candidates = setup+p.tableRows*matchCost, candidates*p.share(cond)
 	}
 	if !p.Settings.EnableSeqScan {
 		setup += disabledCost
@@ -100,7 +99,7 @@ func (p *scanPlanner) virtualScan() plan.Node {
 		}
 	}
 	n := p.newScan(access, seekCost, candidates, seekCost, p.conds)
-	n.Rows = max(p.tableRows*p.share, 1)
+	n.Rows = max(p.tableRows*p.selectivity(p.conds), 1)
 	return n
 }
 

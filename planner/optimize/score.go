@@ -26,21 +26,22 @@ var metrics = map[builtin.Distance]kernel.Metric{
 
 var metricOfOperator = map[string]kernel.Metric{"<->": kernel.L2, "<+>": kernel.L1, "<=>": kernel.Cosine, "<#>": kernel.InnerProduct}
 
-func (p *scanPlanner) score(e *plan.Expr) (score, bool) {
+// scoreOf takes an expression apart, if it is a score whose query vector reads none of a table's columns.
+func scoreOf(e *plan.Expr, table plan.ColSet) (score, bool) {
 	switch e = e.Bare(); {
 	case isDistance(e):
-		return p.distance(e)
+		return distanceScore(e, table)
 	case e.Op != plan.OpCall || !e.Func.Operator || !e.Type.Is(types.Float8):
 		return score{}, false
 	case len(e.Args) == 1:
-		s, ok := p.score(e.Args[0])
+		s, ok := scoreOf(e.Args[0], table)
 		return s.times(-1), ok && e.Func.Name == "-"
 	}
 	inner, number, swapped := e.Args[0], e.Args[1], false
 	if inner.Op == plan.OpConst {
 		inner, number, swapped = number, inner, true
 	}
-	s, ok := p.score(inner)
+	s, ok := scoreOf(inner, table)
 	c := number.Value.Float()
 	if !ok || number.Op != plan.OpConst || !number.Type.IsFloat() || number.Value.IsNull() || c != 0 && !moderate(c) {
 		return s, false
@@ -75,33 +76,33 @@ func (s score) plus(c float64) score {
 	return s
 }
 
-func (p *scanPlanner) distance(call *plan.Expr) (score, bool) {
+func distanceScore(call *plan.Expr, table plan.ColSet) (score, bool) {
 	s := score{call: call, key: call.Args[0], query: call.Args[1], scale: 1}
 	if call.Func.Distance == builtin.InnerProduct {
 		s.scale = -1
 	}
-	if !stableWithout(s.query, p.outputs) {
+	if !stableWithout(s.query, table) {
 		s.key, s.query = s.query, s.key
 	}
 	s.key = s.key.Bare()
 	weighted := call.Func.Distance == builtin.Mahalanobis
-	return s, stableWithout(s.query, p.outputs) && (!weighted || stableWithout(call.Args[2], p.outputs))
+	return s, stableWithout(s.query, table) && (!weighted || stableWithout(call.Args[2], table))
 }
 
-// radius takes apart a condition that keeps the rows within a distance.
-func (p *scanPlanner) radius(cond *plan.Expr) (score, *plan.Radius) {
+// radiusOf takes apart a condition that keeps the rows within a distance.
+func radiusOf(cond *plan.Expr, table plan.ColSet) (score, *plan.Radius) {
 	if cond.Op != plan.OpCall || cond.Func.Comparison == 0 {
 		return score{}, nil
 	}
 	op, scored, bound := cond.Func.Comparison, cond.Args[0], cond.Args[1]
-	if !stableWithout(bound, p.outputs) {
+	if !scored.Contains(isDistance) || !stableWithout(bound, table) {
 		op, scored, bound = op.Commute(), bound, scored
 	}
-	s, ok := p.score(scored)
+	s, ok := scoreOf(scored, table)
 	if s.scale < 0 {
 		op = op.Commute()
 	}
-	if !ok || op != builtin.Less && op != builtin.LessOrEqual || !bound.Type.IsFloat() || !stableWithout(bound, p.outputs) {
+	if !ok || op != builtin.Less && op != builtin.LessOrEqual || !bound.Type.IsFloat() || !stableWithout(bound, table) {
 		return s, nil
 	}
 	return s, &plan.Radius{Bound: bound, Scale: s.scale, Shift: s.shift, Slack: s.slack}

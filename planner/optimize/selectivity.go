@@ -12,6 +12,7 @@ import (
 const (
 	guessedShare      = 1.0 / 3
 	guessedRangeShare = 0.005 // between two bounds
+	radiusShare       = 0.001 // users choose a radius that few rows are within
 	guessedDistinct   = 200
 )
 
@@ -42,6 +43,9 @@ func (o *optimizer) share(e *plan.Expr) float64 {
 	case plan.OpAny:
 		return min(listLength(e.Args[1])/o.distinctValues(e.Args[0]), 1)
 	case plan.OpCall:
+		if _, radius := radiusOf(e, plan.ColSet{}); radius != nil {
+			return radiusShare
+		}
 		if e.Func.Comparison != 0 {
 			return o.comparisonShare(e.Func.Comparison, e.Args[0], e.Args[1])
 		}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
 	"vorodb/internal/kernel"
@@ -33,6 +35,11 @@ type KeyLookup struct {
 	Equal               []Test // for the leading keys; at most one is a List
 	Low, High           *Test  // for the next key
 	Ordered, Descending bool
+}
+
+// HasList reports whether the lookup reads a range for each element of a list.
+func (k *KeyLookup) HasList() bool {
+	return slices.ContainsFunc(k.Equal, func(t Test) bool { return t.List })
 }
 
 // Tests lists the lookup's tests.

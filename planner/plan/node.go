@@ -218,6 +218,8 @@ type SetOp struct {
 	All         bool
 	Left, Right Query
 	Columns     []Col
+
+	Merge []SortKey // optimizer: both sides of a UNION ALL are in this order, and so is the result
 }
 
 // With owns the common table expressions that its input, and later ones of its own, may scan.
