@@ -94,6 +94,7 @@ func always(field any) function { return func(*reader, arguments) any { return f
 func Register(registry *builtin.Registry) {
 	g := registrar{registry}
 	g.definitions()
+	g.procedures()
 	g.names()
 	g.privileges()
 	g.sizes()

@@ -41,8 +41,9 @@ var catalogGetters = map[string]getter{
 		return x.object.Head().OID
 	},
 
-	"relname": objectName, "relnamespace": parentOID, "relowner": ownerOID, "relfilenode": objectOID, "relacl": acl,
+	"relnamespace": parentOID, "relowner": ownerOID, "relfilenode": objectOID, "relacl": acl,
 	"relhasindex": hasIndexes, "relhastriggers": hasForeignKeys, "relam": accessMethod,
+	"relname":        func(r *reader, x *thing) any { return choose(r.relation == "pg_class", objectName, tableName)(r, x) },
 	"relkind":        func(_ *reader, x *thing) any { return char(kindOf(x.object)) },
 	"relpersistence": func(_ *reader, x *thing) any { return char(persistenceOf(x)) },
 	"relreplident":   func(_ *reader, x *thing) any { return choose(kindOf(x.object) == 'r', "d", "n") },
@@ -170,7 +171,7 @@ var viewGetters = map[string]getter{
 
 	"schemaname": parentName, "tablename": tableName, "tableowner": ownerName, "hasindexes": hasIndexes, "hastriggers": hasForeignKeys,
 	"viewname": objectName, "viewowner": ownerName, "definition": viewText,
-	"indexname": objectName, "relid": objectOID,
+	"indexname": objectName, "indexrelname": objectName, "relid": tableOID,
 	"indexdef":   func(r *reader, x *thing) any { return r.indexDefinition(x.index, 0, false) },
 	"n_live_tup": func(r *reader, x *thing) any { return r.rowCount(x) },
 

@@ -2,12 +2,10 @@ package syscat
 
 import (
 	"cmp"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
-	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
@@ -36,8 +34,8 @@ func ObjectOID(env bind.Env, t types.Type, text string) (catalog.OID, error) {
 	case types.RegRole.OID:
 		return find(env.Scope, catalog.Roles, name)
 	}
-	for oid, function := range functionNames(env.Functions) {
-		if function == name {
+	for oid, f := range procedures(env.Functions) {
+		if f.Name == name {
 			return oid, nil
 		}
 	}
@@ -109,10 +107,8 @@ func ObjectName(env bind.Env, t types.Type, oid catalog.OID) string {
 			return types.QuoteIdent(o.Head().Name)
 		}
 	default:
-		for number, function := range functionNames(env.Functions) {
-			if number == oid {
-				return function
-			}
+		if f := procedureOf(env.Functions, oid); f != nil {
+			return f.Name
 		}
 	}
 	return ""
@@ -125,50 +121,4 @@ func typeIsVisible(scope catalog.Scope, t types.Type) bool {
 
 func typeName(scope catalog.Scope, t types.Type, bare string) string {
 	return choose(typeIsVisible(scope, t), bare, "public."+bare)
-}
-
-// Functions are numbered in a range of their own, above the types' functions for input and output.
-const (
-	firstCodecOID    catalog.OID = 3_000_000_000
-	firstFunctionOID catalog.OID = 3_001_000_000
-)
-
-var codecSuffixes = []string{"in", "out", "recv", "send"}
-
-// codecOID numbers one of a type's four functions for input and output. All arrays share theirs.
-func codecOID(t types.Type, which int) catalog.OID {
-	if t.Info().Input == "array_in" {
-		t = types.Text.Array()
-	}
-	return firstCodecOID + 4*t.OID + catalog.OID(which)
-}
-
-// numbered yields the functions and the aggregates, but not the operators, with their oids.
-func numbered(registry *builtin.Registry) iter.Seq2[catalog.OID, builtin.Overload] {
-	return func(yield func(catalog.OID, builtin.Overload) bool) {
-		oid := firstFunctionOID
-		for o := range registry.Signatures() {
-			if oid++; (o.Function == nil || !o.Function.Operator) && !yield(oid, o) {
-				return
-			}
-		}
-	}
-}
-
-// functionNames yields all that a regproc can name.
-func functionNames(registry *builtin.Registry) iter.Seq2[catalog.OID, string] {
-	return func(yield func(catalog.OID, string) bool) {
-		for t := range types.All() {
-			for which, suffix := range codecSuffixes {
-				if !yield(codecOID(t, which), strings.TrimSuffix(t.Info().Input, "in")+suffix) {
-					return
-				}
-			}
-		}
-		for oid, o := range numbered(registry) {
-			if o.Function != nil && !yield(oid, o.Function.Name) || o.Aggregate != nil && !yield(oid, o.Aggregate.Name) {
-				return
-			}
-		}
-	}
 }

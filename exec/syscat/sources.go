@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
 	"vorodb/internal/types"
 	"vorodb/planner/define"
@@ -42,6 +41,7 @@ var sources = map[string]source{
 	"tablespaces": func(*reader) []thing {
 		return rows(Fields{"oid": 1663, "spcname": "pg_default"})
 	},
+	"languages": func(*reader) []thing { return rows(Fields{"oid": 12, "lanname": "internal"}) },
 	"collations": func(*reader) []thing {
 		return rows(
 			Fields{"oid": types.DefaultCollation, "collname": "default", "collprovider": "d"},
@@ -350,25 +350,6 @@ func allTypes(r *reader) (list []thing) {
 		t, found = types.ByOID(catalog.OID(r.key.Int()))
 	}
 	return choose(found, []thing{{typ: t}}, nil)
-}
-
-func allFunctions(r *reader) (list []thing) {
-	for oid, o := range numbered(r.Functions) {
-		f, kind := o.Function, "f"
-		if f == nil {
-			f, kind = &builtin.Function{Signature: o.Aggregate.Signature}, "a"
-		}
-		args := []catalog.OID{}
-		for _, arg := range f.Args {
-			args = append(args, arg.OID)
-		}
-		list = append(list, rows(Fields{
-			"oid": oid, "proname": f.Name, "pronamespace": catalog.PgCatalog, "prokind": kind,
-			"proisstrict": !f.CallsOnNull, "proretset": f.ReturnsSet, "provolatile": char("isv"[f.Volatility]),
-			"pronargs": len(args), "pronargdefaults": len(f.Defaults), "prorettype": f.Result.OID, "proargtypes": args,
-		})...)
-	}
-	return list
 }
 
 const heapMethod catalog.OID = 2

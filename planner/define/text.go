@@ -31,7 +31,14 @@ func (r *resolver) expression(node *ast.Node, clause bind.Clause, t *catalog.Tab
 	node = proto.CloneOf(node)
 	r.freeze(node, []*plan.Expr{e})
 	eachColumnRef(node, func(ref *ast.ColumnRef) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
-	return expressionText(node), e, row.Reads(e)
+	var reads []int // in order of appearance, as pg_constraint.conkey has them
+	e.Contains(func(e *plan.Expr) bool {
+		if i := slices.Index(row.Cols, e.Col); e.Op == plan.OpColumn && i >= 0 && !slices.Contains(reads, i) {
+			reads = append(reads, i)
+		}
+		return false
+	})
+	return expressionText(node), e, reads
 }
 
 // freeze replaces each literal that was read as a relation by its oid, and each that was read as a time by that time.
@@ -167,7 +174,11 @@ func PrintExpression(env bind.Env, text string, t *catalog.Table, into *catalog.
 		typed = &catalog.Column{Name: into.Name, Type: into.Type.Base()}
 	}
 	name := func(col plan.Col) string { return types.QuoteIdent(b.Columns.Get(col).Name) }
-	return plan.Printer{Env: env.Session, Column: name, Pretty: pretty}.Expr(must(b.Stored(text, row, typed))), nil
+	printer, e := plan.Printer{Env: env.Session, Column: name, Pretty: pretty}, must(b.Stored(text, row, typed))
+	if into != nil && into.Type != e.Type && into.Type != e.Type.Base() {
+		return printer.Operand(e), nil
+	}
+	return printer.Expr(e), nil
 }
 
 // PrintView prints a view's query. A relation or a column that was renamed since gets its old name as an alias.

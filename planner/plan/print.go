@@ -66,6 +66,9 @@ func (p Printer) Expr(e *Expr) string {
 	return "(" + p.bare(e) + ")"
 }
 
+// Operand prints e as it stands under a cast.
+func (p Printer) Operand(e *Expr) string { return p.operand(e, precProduct) }
+
 // operand prints e where anything that binds no tighter than loosest needs parentheses.
 func (p Printer) operand(e *Expr, loosest int) string {
 	if p.Pretty && precedence(e) <= loosest {
