@@ -16,7 +16,7 @@ import (
 // for each cluster, the least of G / |c_m - c_n| over n. Both take off what rounding may have added to the scores.
 
 // planes is how many of the centres nearest a query have their planes tried. Others seldom separate more.
-var planes = 8
+const planes = 8
 
 // settleSupports turns the gaps into the part's supports.
 func (b *builder) settleSupports() {

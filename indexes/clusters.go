@@ -23,10 +23,15 @@ func (s *searcher) searchClusters(p *Part) error {
 		}
 		s.bounds[i] = float32(math.Inf(1))
 	}
+	if s.Probes > 0 && s.Probes <= len(seeds) && s.Full() {
+		return nil
+	}
 	reach := s.query.Reach(s.Bound(), p.extent)
 	s.order = s.order[:0]
 	for i, bound := range s.bounds[:len(p.clusters)] {
 		switch {
+		case s.Probes > 0 && !slices.Contains(seeds, i): // a cluster that is ruled out still counts as a probe
+			s.order = append(s.order, rank(s.scores[i], i))
 		case bound >= reach || p.clusters[i].entries == 0 || s.beyondCutoff(i, reach):
 		case byBound:
 			s.order = append(s.order, rank(max(bound, s.hullBound(p, i)), i))
@@ -117,7 +122,6 @@ func (s *searcher) scanCodes(p *Part, i int, reach float32) error {
 	}
 	limit := layout.Limit(reach)
 	for stage := range layout.Groups {
-		Dbg[min(stage, 31)] += len(s.scanner.Live)
 		if !s.scanner.Scan(stage, codes, s.stageLimit(stage, limit)) {
 			return nil
 		}
@@ -127,8 +131,6 @@ func (s *searcher) scanCodes(p *Part, i int, reach float32) error {
 	}
 	return s.offerSurvivors(c, i, members)
 }
-
-var Dbg [32]int
 
 // blocksWithin returns the run of blocks whose shells come within reach of a query so far from the centre.
 func (s *searcher) blocksWithin(p *Part, c *cluster, distance, reach float32) (first, end int) {
@@ -145,6 +147,8 @@ func (s *searcher) blocksWithin(p *Part, c *cluster, distance, reach float32) (f
 	}
 	return first, end
 }
+
+const minBatch = 4
 
 // offerSurvivors offers the entries of cluster i that the scanner has left, in order of bound.
 func (s *searcher) offerSurvivors(c *cluster, i int, members members) error {
@@ -163,9 +167,14 @@ func (s *searcher) offerSurvivors(c *cluster, i int, members members) error {
 		}
 	}
 	s.candidates = left
+	previous := float32(math.Inf(1))
 	for left.init(); left.below(limit); limit = current() {
-		// A few vectors are asked for at a time, so that they come from memory together.
-		for n := 0; n < len(s.fetched) && left.below(limit); n++ {
+		// Several vectors are asked for at a time, so that they come from memory together; more while the limit holds still.
+		batch := minBatch
+		if s.Full() && limit > 0.99*previous {
+			batch = len(s.fetched)
+		}
+		for previous = limit; s.pending < batch && left.below(limit); {
 			entry := left.pop().item()
 			if err := s.fetch(members.of(c, entry)); err != nil {
 				return err

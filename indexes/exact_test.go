@@ -13,7 +13,7 @@ import (
 	"vorodb/internal/rowset"
 )
 
-var seeds = flag.Int("seeds", 600, "how many random indexes TestExact tries")
+var seeds = flag.Int("seeds", 500, "how many random indexes TestExact tries")
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 

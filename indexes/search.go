@@ -93,7 +93,7 @@ func (s *Search) Run(ctx context.Context, parts []*Part) error {
 	r.Search, r.ctx, r.model = s, ctx, parts[0].model
 	r.cutoffs, r.pending = cutoffs, 0
 	err = r.run(parts)
-	r.Search, r.ctx, r.model, r.query, r.scanner = nil, nil, nil, space.Query{}, r.scanner.Detached()
+	r.Search, r.ctx = nil, nil
 	searchers.Put(r)
 	return err
 }
@@ -108,7 +108,7 @@ type searcher struct {
 	mapper space.Mapper
 	query  space.Query
 
-	fetched [4]fetched
+	fetched [16]fetched
 	pending int // how many of fetched are yet to be offered
 	single  [1]uint64
 

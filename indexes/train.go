@@ -14,13 +14,11 @@ import (
 	"vorodb/pages"
 )
 
-var (
+const (
+	// A sample is bounded in rows, in memory, and by what the partitioner needs.
 	sampleRows       = 1 << 16
 	sampleFloats     = 12 << 20
 	samplePerCluster = 64
-	clusterFactor    = 1.0
-	stepPower        = 0.75
-	stageFactor      = 4.0 / 3
 	// By default there are at most this many clusters, since their supports take the square of it.
 	defaultClusters = 2048
 )
@@ -105,7 +103,7 @@ func (m *Model) clusterCount() int {
 		return 1 << m.spec.Levels
 	}
 	// Small clusters would be mostly the padding of their blocks.
-	usual := min(int(clusterFactor*math.Sqrt(float64(m.rows))), m.rows/(4*kernel.BlockRows), defaultClusters)
+	usual := min(int(math.Sqrt(float64(m.rows))), m.rows/(4*kernel.BlockRows), defaultClusters)
 	return min(cmp.Or(m.spec.Clusters, max(usual, 1)), m.rows)
 }
 
@@ -175,15 +173,16 @@ func (m *Model) fitCodes(data points.Set, labels []int) {
 	var left []float64 // for each group, the variance that the stages so far leave
 	for group := range slices.Chunk(variances, kernel.Columns) {
 		greatest, sum := slices.Max(group)+0x1p-100, 0.0
+		// Steps that grow more slowly than the deviations give the least error in all.
 		for _, variance := range group {
-			m.layout.Steps = append(m.layout.Steps, max(float32(math.Pow(variance/greatest, stepPower/2)), 0x1p-10))
+			m.layout.Steps = append(m.layout.Steps, max(float32(math.Cbrt(variance/greatest)), 0x1p-10))
 			sum += variance
 		}
 		left = append(left, sum)
 	}
 	// Each stage takes the next new group, or an old one if that has more left. A stage leaves about 1/128 of what it finds.
 	// Four stages for every three groups keep the index to a byte a dimension.
-	extra, next := int(math.Ceil(float64(min(m.space.Dim, data.Dim))*stageFactor/kernel.Columns))-len(left), 0
+	extra, next := (4*min(m.space.Dim, data.Dim)+3*kernel.Columns-1)/(3*kernel.Columns)-len(left), 0
 	if m.spec.Metric == kernel.L1 {
 		extra = 0
 	}

@@ -14,18 +14,18 @@ import (
 	"vorodb/internal/kernel"
 )
 
-// maxWidth bounds the components that are computed, and so the cost of rotating a query.
-const maxWidth = 512
-
-var (
+const (
+	// maxWidth bounds the components that are computed, and so the cost of rotating a query.
+	maxWidth = 512
+	// With fewer vectors than this for each component, rotating a query would cost more than it saves.
+	vectorsPerAxis = 4
 	// Components are dropped while they make up at most this share of the squared distance between neighbours.
-	LossWanted = 0.08
-	// If even maxWidth components lose more than this, all dimensions are kept, unrotated.
+	lossWanted = 0.08
+	// If even all the components that are computed lose more than this, every dimension is kept, unrotated.
 	lossAllowed = 0.25
+	// tailFloor is the share of a vector's squared length that is added to its tail's.
+	tailFloor = 0x1p-8
 )
-
-// tailFloor is the share of a vector's squared length that is added to its tail's.
-const tailFloor = 0x1p-8
 
 // Fit returns a space that suits the sample, which is in random order, and the points of those vectors that have one.
 // longest is the greatest length among all vectors. The sample is overwritten.
@@ -33,8 +33,9 @@ func Fit(ctx context.Context, metric kernel.Metric, sample points.Set, longest f
 	s := &Space{Metric: metric, Dim: sample.Dim, Lift: min(max(longest, 0x1p-40), 0x1p60), Scale: 1, Stretch: 1}
 	centred := s.fitCentre(sample)
 	s.Width = kernel.RoundUp(centred.Dim, kernel.Columns)
-	if rotate && metric != kernel.L1 && centred.Len() > 1 {
-		if err := s.fitRotation(ctx, centred); err != nil {
+	widest := min(s.Width, maxWidth, centred.Len()/vectorsPerAxis/kernel.Columns*kernel.Columns)
+	if rotate && metric != kernel.L1 && widest > 0 {
+		if err := s.fitRotation(ctx, centred, widest); err != nil {
 			return nil, points.Set{}, err
 		}
 	}
@@ -98,10 +99,10 @@ func median[T cmp.Ordered](values []T) (middle T) {
 }
 
 // fitRotation sets Rotation, Width and Stretch, unless no rotation of a bearable size keeps enough.
-func (s *Space) fitRotation(ctx context.Context, centred points.Set) error {
+func (s *Space) fitRotation(ctx context.Context, centred points.Set, widest int) error {
 	dim := centred.Dim
 	probes := centred.Slice(0, min(128, centred.Len()/2))
-	axes, err := principalAxes(ctx, centred.Slice(probes.Len(), probes.Len()+4096), min(dim, maxWidth))
+	axes, err := principalAxes(ctx, centred.Slice(probes.Len(), probes.Len()+4096), min(dim, widest))
 	if err != nil {
 		return err
 	}
@@ -109,8 +110,8 @@ func (s *Space) fitRotation(ctx context.Context, centred points.Set) error {
 	if err != nil || losses[len(losses)-1] > lossAllowed {
 		return err
 	}
-	s.Width = min(s.Width, maxWidth)
-	for s.Width > kernel.Columns && losses[s.Width-kernel.Columns-2] <= LossWanted {
+	s.Width = widest
+	for s.Width > kernel.Columns && losses[s.Width-kernel.Columns-2] <= lossWanted {
 		s.Width -= kernel.Columns
 	}
 	s.Rotation = make([]int16, s.Width*dim)

@@ -49,13 +49,6 @@ func (c *Code) Put(blocks []byte, row int) {
 	}
 }
 
-func codeAt(block []byte, row int) (c Code) {
-	for i := range c {
-		c[i] = binary.LittleEndian.Uint32(block[4*(i*BlockRows+row):])
-	}
-	return c
-}
-
 func low(word uint32) float32  { return math.Float32frombits(word << 16) }
 func high(word uint32) float32 { return math.Float32frombits(word &^ 0xffff) }
 

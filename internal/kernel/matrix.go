@@ -65,7 +65,7 @@ func (m *Matrix) Apply(dst, src []float32) {
 		end := min(first+band, rows)
 		for output := 0; output < m.out; output += Lanes {
 			panel, row := m.panel(output), first
-			if rows == 1 && m.short != nil {
+			if rows == 1 && m.short != nil && active.mulShort != nil {
 				active.mulShort(dst[output:], 0, src, 0, m.short[output*(m.in+1):][:len(panel)])
 				continue
 			}
@@ -87,9 +87,15 @@ func Raise(dst, a, b, scale []float32, shift float32) {
 	active.raise(dst, a[:len(dst)], b[:len(dst)], scale[:len(dst)], shift)
 }
 
-func mulTileGo(dst []float32, dstStride int, src []float32, srcStride int, panel []float32) {
-	for row := range tileRows {
-		mulRowGo(dst[row*dstStride:], 0, src[row*srcStride:], 0, panel)
+// multiplier writes the products of inputs with a panel. Strides are the floats from one row to the next.
+type multiplier[T any] = func(dst []float32, dstStride int, src []float32, srcStride int, panel []T)
+
+// tileOf returns a multiplier of tileRows inputs, given one of a single input.
+func tileOf(mulRow multiplier[float32]) multiplier[float32] {
+	return func(dst []float32, dstStride int, src []float32, srcStride int, panel []float32) {
+		for row := range tileRows {
+			mulRow(dst[row*dstStride:], 0, src[row*srcStride:], 0, panel)
+		}
 	}
 }
 

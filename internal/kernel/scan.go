@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -28,9 +29,6 @@ type Scanner struct {
 	visited       uint16
 	stage         stage
 }
-
-// Detached returns a scanner that has the memory of s, and keeps no model alive.
-func (s *Scanner) Detached() Scanner { return Scanner{Live: s.Live, Bounds: s.Bounds, sums: s.sums} }
 
 // Start readies s for a cluster of so many blocks, and returns the distance from the query to its centre.
 func (s *Scanner) Start(l *Layout, query, centre []float32, blocks int) float32 {
@@ -155,48 +153,68 @@ func weighGo(weights *[Columns]int16, query, centre, steps *[Columns]float32) (u
 	return unit, bias, norm
 }
 
-func scanL2Go(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int {
-	return scanGo(s, blocks, live, sums, bounds, true, func(c Code) float32 {
-		var dot int32
-		for j := range 8 {
-			v := int32(int16(c[j/2] >> (j % 2 * 16)))
-			dot += v*int32(s.weights[j]) + v>>4*int32(s.weights[j+8]) + v>>8*int32(s.weights[j+16]) + v>>12*int32(s.weights[j+24])
-		}
-		return (float32(dot)*s.scale + s.bias) * low(c[scaleWord])
-	})
+// scanner applies a stage to the live blocks, moves those that stay live to the front, and returns their number.
+type scanner = func(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int
+
+// word returns word i of a row's code.
+func word(block *[BlockBytes]byte, i, row int) uint32 {
+	return binary.LittleEndian.Uint32(block[4*(i*BlockRows+row):])
 }
 
-func scanL1Go(s *stage, blocks []byte, live []uint32, sums, bounds []float32) int {
-	return scanGo(s, blocks, live, sums, bounds, false, func(c Code) (sum float32) {
-		for j, y := range s.query {
-			u := (c[j%8/2] ^ 0x80008000) >> (j%2*16 + j/8*4) & 15
-			d := (float32(u)-7.5)*low(c[scaleWord])*s.steps[j] - y
-			sum += max(d, -d)
-		}
-		return sum
-	})
-}
-
-func scanGo(s *stage, blocks []byte, live []uint32, sums, bounds []float32, euclidean bool, gain func(Code) float32) (kept int) {
-	for _, block := range live {
-		hit := false
-		for row := range BlockRows {
-			c, at := codeAt(blocks[int(block)*BlockBytes:], row), int(block)*BlockRows+row
-			sums[at] += low(c[normWord]) + gain(c) + s.base
-			tail := high(c[normWord])
-			gap := max(s.tailLow-tail*tailSpread, tail-s.tailHigh, 0)
-			if euclidean {
-				head := max(sqrt(max(sums[at], 0))-high(c[scaleWord]), 0)
-				bounds[at] = head*head + gap*gap
-			} else {
-				bounds[at] = max(sums[at]-high(c[scaleWord]), 0) + gap
-			}
-			hit = hit || bounds[at] < s.limit
-		}
-		if hit {
-			live[kept] = block
-			kept++
+func blockDotsGo(weights *[Columns]int16, block *[BlockBytes]byte) (dots [BlockRows]int32) {
+	for j := range 8 {
+		w0, w1, w2, w3 := int32(weights[j]), int32(weights[j+8]), int32(weights[j+16]), int32(weights[j+24])
+		for row := range dots {
+			v := int32(int16(word(block, j/2, row) >> (j % 2 * 16)))
+			dots[row] += v*w0 + v>>4*w1 + v>>8*w2 + v>>12*w3
 		}
 	}
-	return kept
+	return dots
+}
+
+// scanL2Of returns the Euclidean scanner that takes a block's integer inner products from blockDots.
+func scanL2Of(blockDots func(*[Columns]int16, *[BlockBytes]byte) [BlockRows]int32) scanner {
+	return scanOf(true, func(s *stage, block *[BlockBytes]byte) (gains [BlockRows]float32) {
+		for row, dot := range blockDots(&s.weights, block) {
+			gains[row] = (float32(dot)*s.scale + s.bias) * low(word(block, scaleWord, row))
+		}
+		return gains
+	})
+}
+
+var scanL1Go = scanOf(false, func(s *stage, block *[BlockBytes]byte) (gains [BlockRows]float32) {
+	for j, y := range s.query {
+		for row := range gains {
+			u := (word(block, j%8/2, row) ^ 0x80008000) >> (j%2*16 + j/8*4) & 15
+			d := (float32(u)-7.5)*low(word(block, scaleWord, row))*s.steps[j] - y
+			gains[row] += max(d, -d)
+		}
+	}
+	return gains
+})
+
+// scanOf returns a scanner, given what a block's codes add to the sums of its rows.
+func scanOf(euclidean bool, gains func(*stage, *[BlockBytes]byte) [BlockRows]float32) scanner {
+	return func(s *stage, blocks []byte, live []uint32, sums, bounds []float32) (kept int) {
+		for _, number := range live {
+			block, hit := (*[BlockBytes]byte)(blocks[int(number)*BlockBytes:]), false
+			for row, gain := range gains(s, block) {
+				at, terms, slack := int(number)*BlockRows+row, word(block, normWord, row), high(word(block, scaleWord, row))
+				sums[at] += low(terms) + gain + s.base
+				gap := max(s.tailLow-high(terms)*tailSpread, high(terms)-s.tailHigh, 0)
+				if euclidean {
+					head := max(sqrt(max(sums[at], 0))-slack, 0)
+					bounds[at] = head*head + gap*gap
+				} else {
+					bounds[at] = max(sums[at]-slack, 0) + gap
+				}
+				hit = hit || bounds[at] < s.limit
+			}
+			if hit {
+				live[kept] = number
+				kept++
+			}
+		}
+		return kept
+	}
 }
