@@ -119,11 +119,13 @@ func (c *Conn) flushIfFull() error {
 }
 
 func (c *Conn) flush() error {
-	if len(c.out) == 0 {
-		return nil
+	var err error
+	for rest := c.out; len(rest) > 0 && err == nil; { // in parts, so that a long row on a slow link shows progress
+		var n int
+		c.waitingSince.Store(c.server.ticks.Load())
+		n, err = c.stream.Write(rest[:min(len(rest), 8*flushSize)])
+		rest = rest[n:]
 	}
-	c.waitingSince.Store(c.server.ticks.Load())
-	_, err := c.stream.Write(c.out)
 	c.waitingSince.Store(0)
 	if c.out = c.out[:0]; cap(c.out) > 8*flushSize {
 		c.out = nil

@@ -82,8 +82,6 @@ var definitions = append([]*definition{
 		does("Schemas in which unqualified names are looked up.", func(v *Values, s string) { v.SearchPath, _ = splitNames(s) }),
 	text("TimeZone", "UTC", parseTimeZone).is(reported).
 		does("Time zone in which timestamps are read and shown.", func(v *Values, s string) { v.TimeZone, _ = types.LoadLocation(s) }),
-	integer("extra_float_digits", 1, -15, 3).does("Digits shown for floats; above 0, the shortest exact form.",
-		func(v *Values, s string) { v.ExtraFloatDigits, _ = strconv.Atoi(s) }),
 	text("application_name", "", parseApplicationName).is(reported).
 		does("Name shown in logs and pg_stat_activity.", func(v *Values, s string) { v.ApplicationName = s }),
 	enum("client_min_messages", "notice", messageLevels...).does("Lowest level of message sent to the client.",
@@ -101,6 +99,7 @@ var definitions = append([]*definition{
 	enum("password_encryption", "scram-sha-256", "md5", "scram-sha-256").fixed(),
 	enum("session_replication_role", "origin", "origin", "replica", "local").only("origin", "local"),
 	integer("scram_iterations", 4096, 1, math.MaxInt32).fixed().is(reported),
+	integer("extra_float_digits", 1, -15, 3).only("1", "2", "3"), // all mean the shortest exact form
 	boolean("array_nulls", "on").fixed(),
 	boolean("default_with_oids", "off").fixed().is(unlisted),
 	boolean("exit_on_error", "off").fixed(),

@@ -46,12 +46,11 @@ type Values struct {
 	Planner
 	Transaction Mode
 
-	SearchPath       []string // unquoted, with "$user" left as it is
-	TimeZone         *time.Location
-	ExtraFloatDigits int
-	ApplicationName  string
-	SessionUser      string
-	Role             string // "none", or the role that SET ROLE took
+	SearchPath      []string // unquoted, with "$user" left as it is
+	TimeZone        *time.Location
+	ApplicationName string
+	SessionUser     string
+	Role            string // "none", or the role that SET ROLE took
 
 	StatementTimeout         time.Duration // this and the following are 0 for no limit
 	LockTimeout              time.Duration

@@ -42,6 +42,7 @@ func TestValues(t *testing.T) {
 		{"synchronous_commit", "false", "off"},
 		{"default_transaction_isolation", "serializable", "0A000"},
 		{"standard_conforming_strings", "off", "0A000"},
+		{"extra_float_digits", "0", "0A000"},
 		{"server_version", "1", "55P02"},
 		{"app.tenant", "7", "7"},
 		{"nonsense", "1", "42704"},

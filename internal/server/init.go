@@ -59,7 +59,12 @@ func (s *Server) runInit(ctx context.Context, sql *exec.Server, secret string) e
 		return err
 	}
 	defer wire.Serve(listener, sql, wire.Config{Log: s.config.Log}).Close()
-	conn, err := pgconn.Connect(ctx, URL(listener.Addr().String(), secret)+"?sslmode=disable&channel_binding=disable")
+	client, err := pgconn.ParseConfig(URL(listener.Addr().String(), secret) + "?sslmode=disable&channel_binding=disable")
+	if err != nil {
+		return err
+	}
+	clear(client.RuntimeParams) // PGOPTIONS and its kin are meant for the operator's clients
+	conn, err := pgconn.ConnectConfig(ctx, client)
 	if err != nil {
 		return err
 	}
