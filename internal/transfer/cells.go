@@ -21,8 +21,14 @@ import (
 	"vorodb/internal/client"
 )
 
-// maxLineBytes bounds a line of JSON, and the sample in which a CSV file's separator is sought.
-const maxLineBytes = 16 << 20
+const (
+	// maxLineBytes bounds a line of JSON, and the sample in which a CSV file's separator is sought.
+	maxLineBytes = 16 << 20
+	// maxColumns leaves room for the longest vector, a column a dimension, beside the widest table.
+	maxColumns = 20_000
+)
+
+var errTooWide = fmt.Errorf("the file has more than %d columns", maxColumns)
 
 // textOf reads a file from its start, in the encoding that its byte order mark names, or else as it is.
 func textOf(file *os.File) io.Reader {
@@ -173,15 +179,18 @@ func (c cell) value(typ string) (any, error) {
 }
 
 var (
-	vectorStart = regexp.MustCompile(`^\[\s*[-+.\d]`)
+	listStart = regexp.MustCompile(`^\[\s*[-+.\d]`)
 	// A leading zero, as in a postal code, would be lost in a number.
 	paddedDigits = regexp.MustCompile(`^[-+]?0\d`)
 )
 
+// isList reports whether value looks like a list of numbers.
+func isList(value string) bool { return strings.HasSuffix(value, "]") && listStart.MatchString(value) }
+
 // typeOf returns the narrowest type for a text that is neither empty nor padded with spaces.
 func typeOf(value string) string {
-	switch first := value[0]; {
-	case first == '[' && vectorStart.MatchString(value):
+	switch {
+	case isList(value):
 		return vector
 	case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
 		return boolean
@@ -195,7 +204,7 @@ func typeOf(value string) string {
 		}
 		return bigint
 	}
-	if _, err := strconv.ParseFloat(value, 64); err != nil || strings.ContainsAny(value, "_xX") {
+	if _, err := strconv.ParseFloat(value, 64); err != nil {
 		return text
 	}
 	return double

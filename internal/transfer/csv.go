@@ -47,6 +47,9 @@ func readCSV(file *os.File, layout Layout) (*source, error) {
 	if err := f.findHeader(sample, layout.Header); err != nil {
 		return nil, err
 	}
+	if len(f.names) > maxColumns {
+		return nil, errTooWide
+	}
 	marks := decimalMarks{}
 	s, err := textSource(func(yield func([]cell) error) error { return f.read(marks, yield) }, &f.names, layout)
 	if err != nil || f.decimal != "" {

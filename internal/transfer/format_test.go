@@ -108,6 +108,8 @@ func TestLayouts(t *testing.T) {
 		{"a.csv", "x,y\n1,2\n3,\n", Layout{}, "line 3: column y has no number"},
 		{"a.csv", "x,y\n1,2\n3,4,5\n", Layout{}, "line 3: the number of cells is 3, but on line 1 it is 2"},
 		{"a.csv", "name,x,y\ncaf\xe9,1,2\n", Layout{}, "line 2: column name: the text is not UTF-8; save the file in that encoding"},
+		{"a.csv", "note,x,y\n[1] cited,1,2\n", Layout{}, `id:bigint note:text feat:vector [0,"[1] cited",[1,2]]`},
+		{"a.csv", strings.Repeat("1,", maxColumns) + "1", Layout{}, "the file has more than 20000 columns"},
 		{"a.csv", "x,y\n", Layout{}, "there are no rows"},
 
 		{"a.jsonl", "[1,2,3]\n\n[4,5,6]", Layout{}, matrix},

@@ -4,16 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"unicode/utf8"
 )
-
-// maxKeys bounds the keys of a file, each of which becomes a column or a dimension.
-const maxKeys = 20_000
 
 // jsonLines is a file with an object, or a bare list of numbers, on each line.
 type jsonLines struct {
@@ -52,7 +48,7 @@ func (f *jsonLines) cells(line []byte) (cells []cell, err error) {
 		return nil, errNotUTF8
 	}
 	var object map[string]json.RawMessage
-	if vectorStart.Match(line) {
+	if line[0] == '[' && isList(string(line)) {
 		object = map[string]json.RawMessage{"feat": line}
 	} else if err := json.Unmarshal(line, &object); err != nil {
 		return nil, fmt.Errorf("each line must be a JSON object or a list of numbers: %w", err)
@@ -69,7 +65,7 @@ func (f *jsonLines) cells(line []byte) (cells []cell, err error) {
 			if err := json.Unmarshal(raw, &c.text); err != nil {
 				return nil, err
 			}
-			if c.typ = text; vectorStart.MatchString(c.text) {
+			if c.typ = text; isList(c.text) {
 				c.typ = vector // PostgreSQL writes one as a string
 			}
 		case typ != text || raw[0] != '[' && raw[0] != '{':
@@ -92,8 +88,8 @@ func (f *jsonLines) addColumns(object map[string]json.RawMessage, line []byte) e
 		if _, known := f.columns[name]; !known {
 			places[name] = bytes.Index(line, []byte(`"`+key+`"`))
 		}
-		if len(f.names)+len(places) > maxKeys {
-			return errors.New("the file has too many different keys")
+		if len(f.names)+len(places) > maxColumns {
+			return errTooWide
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(places), func(a, b string) int { return places[a] - places[b] }) {
