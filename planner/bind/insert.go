@@ -76,7 +76,7 @@ func (in *insertion) input() (plan.Node, []*plan.Expr) {
 	if source == nil {
 		return oneRow(), nil
 	}
-	if source.ValuesLists == nil || source.WithClause != nil || source.SortClause != nil || source.LimitCount != nil || source.LimitOffset != nil {
+	if source.ValuesLists == nil || source.WithClause != nil || hasTail(source) {
 		q := in.openQuery(source)
 		return q.root, in.assignRow(mapped(q.columns, in.valueOf), mapped(source.TargetList, func(n *ast.Node) *ast.Node { return n.GetResTarget().Val }))
 	}

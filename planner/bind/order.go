@@ -147,6 +147,9 @@ func (b *Binder) distinct(sel *selection, clause []*ast.Node, order []sortItem) 
 		return nil, order
 	}
 	if !isDistinctOn(clause) {
+		if sel.listed == 0 {
+			panic(sqlerr.New(sqlerr.SyntaxError, "SELECT DISTINCT must have at least one column"))
+		}
 		for _, item := range order {
 			if item.target >= sel.listed {
 				panic(errorAt(sel.targets[item.target].location(), sqlerr.InvalidColumnReference,

@@ -86,7 +86,7 @@ func (b *Binder) stored(text string, row Row, column *catalog.Column) (e *plan.E
 // soleExpr returns the expression of a SELECT that has nothing else.
 func soleExpr(stmt *ast.SelectStmt) *ast.Node {
 	if len(stmt.TargetList) != 1 || stmt.TargetList[0].GetResTarget().Name != "" ||
-		stmt.FromClause != nil || stmt.WhereClause != nil || stmt.SortClause != nil || stmt.LimitCount != nil {
+		stmt.FromClause != nil || stmt.WhereClause != nil || hasTail(stmt) {
 		panic(sqlerr.New(sqlerr.SyntaxError, "expected a single expression"))
 	}
 	return stmt.TargetList[0].GetResTarget().Val

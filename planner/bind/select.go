@@ -49,6 +49,9 @@ func (b *Binder) bindQuery(stmt *ast.SelectStmt, open bool) query {
 		sel = b.selectAll("", b.setOperation(stmt, b.openQuery(stmt.Larg), b.openQuery(stmt.Rarg)))
 	case stmt.ValuesLists != nil:
 		sel = b.selectAll("*VALUES*", b.values(stmt.ValuesLists))
+		if stmt.LockingClause != nil {
+			sel.lockable = unlockable("VALUES")
+		}
 	default:
 		sel.fromItem = b.from(fromItem{}, stmt.FromClause)
 		s.namedWindows = b.windowDefinitions(stmt.WindowClause)
@@ -60,6 +63,11 @@ func (b *Binder) bindQuery(stmt *ast.SelectStmt, open bool) query {
 	q.root = s.owning(q.root)
 	b.leave()
 	return q
+}
+
+// hasTail reports whether a query has any of the clauses that may follow VALUES or a set operation.
+func hasTail(stmt *ast.SelectStmt) bool {
+	return stmt.SortClause != nil || stmt.LimitCount != nil || stmt.LimitOffset != nil || stmt.LockingClause != nil
 }
 
 // selectAll starts a selection of every column of q.

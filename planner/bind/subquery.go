@@ -29,7 +29,7 @@ func (b *Binder) subLink(link *ast.SubLink) *plan.Expr {
 	if len(q.columns) != 1 {
 		panic(errorAt(link.Location, sqlerr.SyntaxError, "subquery must return only one column"))
 	}
-	e := &plan.Expr{Op: plan.OpScalar, Type: b.typeOf(q.columns[0]), Sub: new(q.plan())}
+	e := &plan.Expr{Op: plan.OpScalar, Type: b.typeOf(q.columns[0]), Names: []string{q.columns[0].name}, Sub: new(q.plan())}
 	if link.SubLinkType == ast.SubLinkType_ARRAY_SUBLINK {
 		if e.Op = plan.OpCollect; e.Type.Array().OID != 0 || !e.Type.IsArray() {
 			e.Type = arrayOf(e.Type, link.Location)

@@ -32,7 +32,12 @@ func (b *Binder) targets(list []*ast.Node, clause Clause) []target {
 			targets = b.expand(targets, res.Val)
 		} else {
 			t := b.target(res.Val)
-			if t.name = res.Name; t.name == "" {
+			switch {
+			case res.Name != "":
+				t.name = res.Name
+			case t.expr.Op == plan.OpScalar && res.Val.GetSubLink() != nil:
+				t.name = t.expr.Names[0] // which a star may have given
+			default:
 				t.name = ColumnName(res.Val)
 			}
 			targets = append(targets, t)

@@ -72,8 +72,7 @@ func (b *Binder) bindCTE(c *cte, owner *scope, recursive bool) {
 	}
 	scope, outer := b.scope, owner.binding
 	b.scope, owner.binding = owner, c
-	if c.state = inBody; recursive && stmt.GetOp() == ast.SetOperation_SETOP_UNION &&
-		stmt.SortClause == nil && stmt.LimitCount == nil && stmt.LimitOffset == nil && stmt.LockingClause == nil {
+	if c.state = inBody; recursive && stmt.GetOp() == ast.SetOperation_SETOP_UNION && !hasTail(stmt) {
 		s := b.enter(inFrom)
 		c.state = inFirstTerm
 		b.with(stmt.WithClause) // which both terms may scan
