@@ -18,16 +18,41 @@ func (tx *Tx) Commit(ctx context.Context) error {
 		tx.Rollback()
 		return nil
 	}
-	loaded, err := tx.commit(ctx)
-	for _, oid := range loaded {
-		// A bulk load returns with its rows indexed. They are committed, though, whatever happens here.
-		_ = tx.Engine().settle(ctx, oid, vectorLane, false)
+	written := tx.pending
+	if err := tx.commit(ctx); err != nil {
+		return err
 	}
-	return err
+	for oid, p := range written {
+		tx.Engine().keepPace(ctx, oid, p.own.live.Len())
+	}
+	return nil
 }
 
-// commit ends the transaction, and returns the tables to which it added many rows.
-func (tx *Tx) commit(ctx context.Context) (loaded []OID, err error) {
+// maxUnsealed is how many tails of a table may wait in memory before its writers wait too.
+const maxUnsealed = 8
+
+// keepPace does the upkeep that a writer owes after adding rows: a bulk load returns with its rows indexed,
+// and nobody outruns sealing. The rows are committed whatever happens here, so errors are left to the lanes.
+func (e *Engine) keepPace(ctx context.Context, table OID, added int) {
+	s := e.published.Load().store(table)
+	if s == nil || added == 0 {
+		return
+	}
+	unsealed := 0
+	for _, p := range s.shelves[0].parts {
+		if p.inMemory {
+			unsealed++
+		}
+	}
+	if unsealed > maxUnsealed {
+		_ = e.settle(ctx, table, storageLane, false)
+	}
+	if added >= e.limits.tail.rows {
+		_ = e.settle(ctx, table, vectorLane, false)
+	}
+}
+
+func (tx *Tx) commit(ctx context.Context) (err error) {
 	defer tx.Rollback()
 	e, c := tx.Engine(), tx.Catalog()
 	changed := len(tx.edits) > 0 || len(tx.counters) > 0
@@ -46,19 +71,13 @@ func (tx *Tx) commit(ctx context.Context) (loaded []OID, err error) {
 			err = p.finishSpill(ctx)
 		}
 		if err != nil {
-			return nil, err
-		}
-		if p.own.live.Len() >= e.limits.tail.rows {
-			loaded = append(loaded, oid)
+			return err
 		}
 	}
 	if !changed {
-		return nil, e.await(tx.reservation)
+		return e.await(tx.reservation)
 	}
-	if err := e.commit(tx.apply); err != nil {
-		return nil, err
-	}
-	return loaded, nil
+	return e.commit(tx.apply)
 }
 
 func (d *delta) changesRows() bool {

@@ -149,7 +149,7 @@ func (p *pending) adopt(v *View, committed, own shelf) {
 				built = append(built, sh)
 			}
 		}
-		p.built, p.builtOn = built, v.base.version
+		p.built, p.builtOn = built, v.base.churn()
 		p.own.arrange(v.layout, []shelf{own})
 	})
 }

@@ -47,7 +47,7 @@ type delta struct {
 	carried uint64                // the commit up to which locked[ForKeyShare] has followed its rows
 
 	built   []shelf // new indexes over the committed rows
-	builtOn uint64  // the version of those rows
+	builtOn int     // the churn of those rows
 }
 
 // pending is a delta that is still changing.

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"vorodb/internal/rowset"
 	"vorodb/internal/types"
 )
 
@@ -66,7 +65,7 @@ func (v *View) Sample(n int) []RowID {
 // Stats returns a column's statistics. They are kept until a tenth of the table has changed.
 func (v *View) Stats(column int) *Stats {
 	typ, cache := v.layout.def.Columns[column].Type, &v.base.table.stats
-	churn := 2*int(v.base.next+v.own.next-rowset.Private) - v.Rows() // rows ever inserted, and ever deleted
+	churn := v.base.churn() + v.own.churn() + v.deleted.Len()
 	if cached, ok := cache.Load(column); ok {
 		if s := cached.(measurement); s.typ == typ && 10*max(churn-s.churn, s.churn-churn) <= v.Rows() {
 			return s.stats

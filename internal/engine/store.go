@@ -10,6 +10,7 @@ import (
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine/keys"
 	"vorodb/internal/engine/segment"
+	"vorodb/internal/rowset"
 	"vorodb/internal/types"
 	"vorodb/pages"
 )
@@ -85,6 +86,9 @@ type part struct {
 func newStore(t *table, first RowID) *store {
 	return &store{table: t, next: first, shelves: []shelf{{kind: rowShelf}}}
 }
+
+// churn counts the rows that were ever inserted, and again those that were deleted.
+func (s *store) churn() int { return 2*int(s.next&^rowset.Private) - s.live.Len() }
 
 // clone returns a copy that later changes to s do not affect, nor the other way round.
 // Only one of the two may be appended to, unless the other is forked.

@@ -217,20 +217,18 @@ func (e *Engine) keepUp(ctx context.Context, in lane) {
 }
 
 func (e *Engine) visit(ctx context.Context, s *store, in lane, w *watch) {
-	changed := s.version != w.version
-	if changed {
+	if s.version != w.version {
 		w.version, w.due = s.version, time.Now().Add(e.limits.idle)
 	}
 	if w.due.IsZero() || time.Since(w.failed) < retryAfter {
 		return
 	}
 	idle := time.Now().After(w.due)
-	worked, err := e.tidy(ctx, s.table, in, idle)
-	switch {
+	switch err := e.settle(ctx, s.table.oid, in, idle); {
 	case err != nil && ctx.Err() == nil:
 		w.failed = time.Now()
 		e.opts.Logger.Error("upkeep failed", "table", e.Catalog().NameOf(s.table.oid), "error", err)
-	case idle && !worked:
+	case idle:
 		w.due = time.Time{}
 	}
 }

@@ -61,8 +61,12 @@ func (s *Snapshot) view(oid OID) *View {
 	v.repeatable = s.repeatable
 	if d != nil {
 		v.own, v.deleted = d.own, &d.deleted
-		if d.builtOn == base.version {
+		if base.churn() >= d.builtOn { // else the view may have rows that had died before the build
 			v.built = d.built
+		}
+		if s.rows != s.latest && d.deleted.Len() > 0 { // a cascade may have deleted rows that the snapshot never saw
+			v.deleted = new(d.deleted)
+			v.deleted.And(&base.live)
 		}
 	}
 	return v
@@ -106,7 +110,7 @@ func newView(l *layout, base *store) *View {
 func (v *View) Def() *catalog.Table { return v.layout.def }
 
 // Rows returns the number of rows, in constant time.
-func (v *View) Rows() int { return max(v.base.live.Len()-v.deleted.Len(), 0) + v.own.live.Len() }
+func (v *View) Rows() int { return v.base.live.Len() - v.deleted.Len() + v.own.live.Len() }
 
 func (v *View) storeOf(id RowID) *store {
 	if id >= rowset.Private {

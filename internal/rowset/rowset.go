@@ -13,8 +13,8 @@ import (
 // ID identifies one version of a row in its table.
 type ID = uint64
 
-// Private is the first id of the rows that a transaction has not committed yet.
-const Private ID = 1 << 63
+// Private is the first id of the rows that a transaction has not committed yet. It fits a bigint, as ctid needs.
+const Private ID = 1 << 62
 
 // LeafWords is the number of 64-bit words in a leaf, and LeafIDs the number of ids that it spans.
 const (
@@ -59,8 +59,10 @@ func (s *Set) Freeze() Set {
 // Len returns the number of ids in s.
 func (s *Set) Len() int { return s.count }
 
+func half(id ID) ID { return id / Private % 2 }
+
 func (s *Set) leaf(id ID) *leaf {
-	if root, i := s.roots[id>>63], id&^Private/branchIDs; i < uint64(len(root)) && root[i] != nil {
+	if root, i := s.roots[half(id)], id&^Private/branchIDs; i < uint64(len(root)) && root[i] != nil {
 		if l := root[i].leaves[id/LeafIDs%fanOut]; l != nil {
 			return l
 		}
@@ -74,7 +76,7 @@ func (s *Set) ownLeaf(id ID) *leaf {
 		s.owner = new(owner)
 		s.roots = [2][]*branch{slices.Clone(s.roots[0]), slices.Clone(s.roots[1])}
 	}
-	root, i := &s.roots[id>>63], int(id&^Private/branchIDs)
+	root, i := &s.roots[half(id)], int(id&^Private/branchIDs)
 	if i >= len(*root) {
 		*root = append(*root, make([]*branch, i+1-len(*root))...)
 	}
@@ -136,7 +138,7 @@ func (s *Set) SetLeaf(id ID, words *[LeafWords]uint64) {
 	s.count += n
 	s.ownLeaf(id).words = *words
 	if n == 0 {
-		s.roots[id>>63][id&^Private/branchIDs].leaves[id/LeafIDs%fanOut] = nil
+		s.roots[half(id)][id&^Private/branchIDs].leaves[id/LeafIDs%fanOut] = nil
 	}
 }
 
@@ -157,7 +159,7 @@ func (s *Set) Leaves(lo, hi ID) iter.Seq[ID] {
 
 func (s *Set) nextLeaf(id ID) (ID, bool) {
 	for id -= id % LeafIDs; ; {
-		root, i := s.roots[id>>63], id&^Private/branchIDs
+		root, i := s.roots[half(id)], id&^Private/branchIDs
 		switch {
 		case i >= uint64(len(root)) && id >= Private:
 			return 0, false
@@ -261,11 +263,11 @@ func (s *Set) Diff(earlier *Set) iter.Seq[ID] {
 			}
 			return &none
 		}
-		for half := range s.roots {
-			for i := range max(len(s.roots[half]), len(earlier.roots[half])) {
-				a, b := at(s.roots[half], i), at(earlier.roots[half], i)
+		for h := range s.roots {
+			for i := range max(len(s.roots[h]), len(earlier.roots[h])) {
+				a, b := at(s.roots[h], i), at(earlier.roots[h], i)
 				for j := 0; a != b && j < fanOut; j++ {
-					if a.leaves[j] != b.leaves[j] && !yield(ID(half)*Private+ID(i*fanOut+j)*LeafIDs) {
+					if a.leaves[j] != b.leaves[j] && !yield(ID(h)*Private+ID(i*fanOut+j)*LeafIDs) {
 						return
 					}
 				}
