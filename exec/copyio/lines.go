@@ -22,6 +22,11 @@ type lineSplitter struct {
 
 func (s *lineSplitter) split(b *batch, data string, atEOF bool) (used int, end error) {
 	o := s.decoder.options
+	defer func() {
+		if s.ending == "\n" {
+			b.lines = data[:used]
+		}
+	}()
 	for {
 		rest := data[used:]
 		r, n := s.next(rest, atEOF)
@@ -143,8 +148,10 @@ func newLineDecoder(r *Reader) (d *lineDecoder, err error) {
 
 // splitFields fills b.fields with at most limit fields.
 func (d *lineDecoder) splitFields(b *batch, line string, limit int) error {
-	if err := types.CheckEncoding(line); err != nil {
-		return err
+	if !b.clean {
+		if err := types.CheckEncoding(line); err != nil {
+			return err
+		}
 	}
 	o := d.options
 	b.fields = b.fields[:0]
@@ -157,6 +164,9 @@ func (d *lineDecoder) splitFields(b *batch, line string, limit int) error {
 			var raw string
 			raw, rest, more = cutByte(rest, o.delimiter)
 			b.fields = append(b.fields, field{raw, raw})
+		}
+		if b.clean {
+			return nil
 		}
 		return o.checkEndings(line)
 	}

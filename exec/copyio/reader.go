@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
@@ -15,9 +13,6 @@ import (
 
 // MaxRowSize bounds the bytes of one row of input.
 const MaxRowSize = types.MaxValueSize
-
-// blockSize is how much input makes a batch: enough to pay for a goroutine, little enough to stay in a core's cache.
-const blockSize = 128 << 10
 
 // splitter finds the records in the input. It alone has to see the input in order.
 type splitter interface {
@@ -48,16 +43,17 @@ type Reader struct {
 
 // batch is a block of input, and the rows parsed from it.
 type batch struct {
+	task
 	input   []byte
 	records []record
-	end     error // follows the records; io.EOF after the last
+	lines   string // all the records, if they are lines that end in a line feed
+	clean   bool   // the lines have been checked at one go for bad encoding and stray line endings
+	end     error  // follows the records; io.EOF after the last
 
 	values   []types.Value // a row for each record, up to one that ends the COPY
 	defaults []int         // the values that are still to be computed
 	fields   []field
 	scratch  []byte
-	done     chan struct{}
-	panicked any
 
 	next, nextDefault int
 }
@@ -78,14 +74,8 @@ type rowError struct {
 
 // NewReader reads the rows of a table from source, whose failures it passes on.
 func NewReader(source io.Reader, table string, columns []Column, options *Options, env types.Env) (*Reader, error) {
-	r := &Reader{source: source, table: table, columns: columns, options: options, env: env, ahead: 1}
-	// Names of catalog objects are looked up in the session, which other goroutines must not touch.
-	if !slices.ContainsFunc(columns, func(c Column) bool { return c.Type.IsReg() || c.Type.Elem().IsReg() }) {
-		r.ahead = min(2*runtime.GOMAXPROCS(0), 16)
-		if env != nil {
-			r.env = &fixedEnv{env, env.Location(), env.TransactionTime()}
-		}
-	}
+	r := &Reader{source: source, table: table, columns: columns, options: options}
+	r.ahead, r.env = parallelism(columns, env)
 	if options.Format == Binary {
 		r.splitter, r.decode = &binarySplitter{reader: r}, r.decodeBinary
 		return r, nil
@@ -97,15 +87,6 @@ func NewReader(source io.Reader, table string, columns []Column, options *Option
 	r.splitter, r.decode = &lineSplitter{decoder: d}, d.decode
 	return r, err
 }
-
-type fixedEnv struct {
-	types.Env
-	location *time.Location
-	began    time.Time
-}
-
-func (e *fixedEnv) Location() *time.Location   { return e.location }
-func (e *fixedEnv) TransactionTime() time.Time { return e.began }
 
 // Next stores the next row's values in row. It returns false once it has read the source to its end.
 func (r *Reader) Next(row []types.Value) (bool, error) {
@@ -156,10 +137,7 @@ func (r *Reader) advance() (bool, error) {
 	for !r.ended && r.queuedBytes() < r.ahead*blockSize {
 		r.queue = append(r.queue, r.cut())
 	}
-	b := r.queue[0]
-	if <-b.done; b.panicked != nil {
-		panic(b.panicked)
-	}
+	r.queue[0].wait()
 	return true, nil
 }
 
@@ -176,14 +154,10 @@ func (r *Reader) cut() *batch {
 	if n := len(r.spare); n > 0 {
 		b, r.spare = r.spare[n-1], r.spare[:n-1]
 	}
-	*b = batch{input: b.input, records: b.records[:0], values: b.values[:0], fields: b.fields, scratch: b.scratch, done: make(chan struct{})}
+	*b = batch{input: b.input, records: b.records[:0], values: b.values[:0], fields: b.fields, scratch: b.scratch}
 	b.end = r.fill(b)
 	r.ended = b.end != nil
-	if r.ahead == 1 || r.ended {
-		r.parse(b)
-	} else {
-		go r.parse(b)
-	}
+	b.start(r.ahead == 1 || r.ended, func() { r.parse(b) })
 	return b
 }
 
@@ -211,10 +185,7 @@ func (r *Reader) fill(b *batch) error {
 }
 
 func (r *Reader) parse(b *batch) {
-	defer func() {
-		b.panicked = recover() // for the session's goroutine, where a panic ends one connection only
-		close(b.done)
-	}()
+	b.clean = b.lines != "" && strings.IndexByte(b.lines, '\r') < 0 && types.CheckEncoding(b.lines) == nil
 	for i := range b.records {
 		record, start := &b.records[i], len(b.values)
 		b.values = slices.Grow(b.values, len(r.columns))[:start+len(r.columns)]

@@ -1,0 +1,61 @@
+package copyio
+
+import (
+	"runtime"
+	"slices"
+	"time"
+
+	"vorodb/internal/types"
+)
+
+// blockSize is how many bytes make a batch: enough to pay for a goroutine, few enough to stay in a core's cache.
+const blockSize = 128 << 10
+
+// task is the conversion of one batch, which may run on another goroutine.
+type task struct {
+	done     chan struct{}
+	panicked any
+}
+
+func (t *task) start(here bool, work func()) {
+	t.done = make(chan struct{})
+	run := func() {
+		defer close(t.done)
+		defer func() { t.panicked = recover() }()
+		work()
+	}
+	if here {
+		run()
+	} else {
+		go run()
+	}
+}
+
+// wait passes a panic on to the session's goroutine, where it ends one connection only.
+func (t *task) wait() {
+	if <-t.done; t.panicked != nil {
+		panic(t.panicked)
+	}
+}
+
+// parallelism returns how many batches may be converted at once, and the environment to do it in.
+func parallelism(columns []Column, env types.Env) (int, types.Env) {
+	// Names of catalog objects are looked up in the session, which other goroutines must not touch. A record may hold one.
+	needsSession := func(t types.Type) bool { return t.IsReg() || t.IsPseudo() }
+	if slices.ContainsFunc(columns, func(c Column) bool { return needsSession(c.Type) || needsSession(c.Type.Elem()) }) {
+		return 1, env
+	}
+	if env != nil {
+		env = &fixedEnv{env, env.Location(), env.TransactionTime()}
+	}
+	return min(2*runtime.GOMAXPROCS(0), 16), env
+}
+
+type fixedEnv struct {
+	types.Env
+	location *time.Location
+	began    time.Time
+}
+
+func (e *fixedEnv) Location() *time.Location   { return e.location }
+func (e *fixedEnv) TransactionTime() time.Time { return e.began }
