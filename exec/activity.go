@@ -94,6 +94,7 @@ func (s *Session) startClock(now time.Time) {
 
 // leave marks the end of work: the session is about to wait for its client.
 func (s *Session) leave() {
+	s.trees.Release(s.trees.held)
 	a := &s.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()

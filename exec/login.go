@@ -37,7 +37,7 @@ func (s *Server) Open(conn *wire.Conn, startup wire.Startup) (wire.Session, erro
 		server: s, conn: conn, id: id, database: database.OID, login: role.OID, replication: startup.Replication,
 		connected: time.Now(), tempSchema: tempSchemaPrefix + strconv.Itoa(int(id)), random: rand.NewPCG(rand.Uint64(), rand.Uint64()),
 		settings: state, roles: map[string]catalog.OID{role.Name: role.OID}, storage: s.engine.NewSession(id),
-		statements: map[string]*statement{}, portals: map[string]*portal{},
+		trees: budget{server: s}, statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
 	session.writes = write.NewSession(session.BindEnv)
 	session.activity.renew()

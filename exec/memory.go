@@ -7,7 +7,7 @@ import (
 	"vorodb/internal/types"
 )
 
-// budget is one portal's memory, within the limit for a query and that for all queries. It is a run.Budget.
+// budget is the memory of one portal or one parse, within the limit for a query and that for all queries. It is a run.Budget.
 type budget struct {
 	server *Server
 	held   int64

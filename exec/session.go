@@ -38,6 +38,7 @@ type Session struct {
 	reported *settings.Values       // as the client last heard of them
 	roles    map[string]catalog.OID // those that the settings have named
 
+	trees          budget
 	statements     map[string]*statement
 	statementBytes int64
 	portals        map[string]*portal
@@ -57,7 +58,7 @@ func (s *Session) Query(sql string) error {
 		return s.backup(sql)
 	}
 	s.CloseStatement("")
-	parsed, err := planner.Parse(sql)
+	parsed, _, err := s.parse(sql)
 	if err != nil {
 		return err
 	}
@@ -75,6 +76,18 @@ func (s *Session) Query(sql string) error {
 		}
 	}
 	return nil
+}
+
+// parse charges for a long query's trees, until the session next waits for its client.
+func (s *Session) parse(sql string) (parsed []*planner.Statement, footprint int64, err error) {
+	s.trees.Release(s.trees.held)
+	if footprint = planner.Footprint(sql); footprint > 1<<20 {
+		if err := s.trees.Reserve(footprint); err != nil {
+			return nil, 0, err
+		}
+	}
+	parsed, err = planner.Parse(sql)
+	return parsed, footprint, err
 }
 
 func (s *Session) runSimple(st *statement, last bool) error {
@@ -105,14 +118,14 @@ func (s *Session) Parse(name, sql string, paramTypes []uint32) error {
 	if name == "" {
 		s.CloseStatement("")
 	}
-	parsed, err := planner.Parse(sql)
+	parsed, footprint, err := s.parse(sql)
 	if err != nil {
 		return err
 	}
 	if len(parsed) > 1 {
 		return sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
 	}
-	st := &statement{query: sql, params: make([]types.Type, len(paramTypes))}
+	st := &statement{query: sql, footprint: footprint, params: make([]types.Type, len(paramTypes))}
 	for i, oid := range paramTypes {
 		if t, ok := types.ByOID(types.OID(oid)); ok {
 			st.params[i] = t

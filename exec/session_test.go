@@ -161,6 +161,7 @@ func TestMemoryLimits(t *testing.T) {
 	expect(t, first, fmt.Sprintf("DECLARE c CURSOR WITH HOLD FOR "+rows, 999), "")
 	expect(t, second, fmt.Sprintf("DECLARE c CURSOR WITH HOLD FOR "+rows, 999), "53200")
 	expect(t, first, "CLOSE c", "")
+	expect(t, first, "SELECT 1 IN (0"+strings.Repeat(",0", 50_000)+")", "53200")
 	if held := s.SQL().Stats().QueryMemory; held != 0 {
 		t.Errorf("%d bytes are still charged", held)
 	}

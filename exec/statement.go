@@ -20,13 +20,14 @@ import (
 
 // statement is a parsed statement, with the plan and the compiled operators of its last use.
 type statement struct {
-	query    string             // the text that it came in, to which errors' positions refer
-	source   *planner.Statement // nil for an empty query
-	params   []types.Type
-	prepared time.Time // zero for a statement of a simple query, which runs once and has no parameters
-	settled  bool      // the client may know its columns, so they must not change
-	fromSQL  bool
-	uses     int64
+	query     string             // the text that it came in, to which errors' positions refer
+	source    *planner.Statement // nil for an empty query
+	params    []types.Type
+	prepared  time.Time // zero for a statement of a simple query, which runs once and has no parameters
+	settled   bool      // the client may know its columns, so they must not change
+	footprint int64     // its estimated memory
+	fromSQL   bool
+	uses      int64
 
 	plan     *plan.Statement
 	basis    basis
@@ -42,15 +43,16 @@ type basis struct {
 	sizes    []int // the size class of each of the plan's tables
 }
 
-// footprint estimates a prepared statement's memory: its tree, plan and operators.
-func (st *statement) footprint() int64 { return 4096 + 4*int64(len(st.query)) }
+// statementOverhead is the memory of the shortest prepared statement.
+const statementOverhead = 4096
 
 // prepare plans a statement, which settles the types of its parameters and columns, and keeps it under a name.
 func (s *Session) prepare(name string, st *statement) error {
 	if s.statements[name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	}
-	if limit := s.server.config.QueryMemory; s.statementBytes+st.footprint() > limit {
+	st.footprint += statementOverhead
+	if limit := s.server.config.QueryMemory; s.statementBytes+st.footprint > limit {
 		return outOfMemory("A session's prepared statements may hold %d MB.", limit)
 	}
 	st.prepared = s.activity.queryStart
@@ -66,7 +68,7 @@ func (s *Session) prepare(name string, st *statement) error {
 		}
 	}
 	s.statements[name] = st
-	s.statementBytes += st.footprint()
+	s.statementBytes += st.footprint
 	return nil
 }
 
@@ -84,7 +86,7 @@ func (s *Session) statement(name string) (*statement, error) {
 func (s *Session) CloseStatement(name string) {
 	if st := s.statements[name]; st != nil {
 		delete(s.statements, name)
-		s.statementBytes -= st.footprint()
+		s.statementBytes -= st.footprint
 	}
 }
 
@@ -269,7 +271,7 @@ func inParameter(err error, portal string, index int) error {
 
 // prepareSQL is PREPARE.
 func (s *Session) prepareSQL(c *command.Prepare) error {
-	return s.prepare(c.Name, &statement{query: s.activity.query, source: c.Statement, params: c.Types, fromSQL: true})
+	return s.prepare(c.Name, &statement{query: s.activity.query, source: c.Statement, params: c.Types, fromSQL: true, footprint: planner.Footprint(c.Statement.Text)})
 }
 
 // deallocate is DEALLOCATE, of all named statements if name is empty.

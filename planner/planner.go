@@ -25,6 +25,9 @@ type Statement = parse.Statement
 // Parse parses every statement of a query, and keeps parts of its text. Empty statements are left out.
 func Parse(query string) ([]*Statement, error) { return parse.Parse(query) }
 
+// Footprint estimates the bytes that parsing, planning and compiling a query will take.
+func Footprint(query string) int64 { return parse.Footprint(query) }
+
 // Env is what a statement is planned in.
 type Env struct {
 	bind.Env
