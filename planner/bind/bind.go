@@ -34,6 +34,8 @@ const (
 	maxCols = 1 << 18
 	// maxParams is what the protocol can count.
 	maxParams = 65535
+	// stepsPerCheck is how many expressions are bound between looks for a cancel.
+	stepsPerCheck = 4096
 )
 
 // Env is what names are resolved in.
@@ -54,6 +56,7 @@ type Binder struct {
 
 	scope   *scope
 	depth   int
+	steps   int // counts the calls of descend
 	clock   int // counts the references to columns
 	tables  []plan.TableUse
 	views   []*catalog.Table           // being expanded
@@ -182,6 +185,9 @@ func (b *Binder) require(user catalog.OID, table *catalog.Table, privilege catal
 func (b *Binder) descend() {
 	if b.depth++; b.depth > maxDepth {
 		panic(parse.TooDeep())
+	}
+	if b.steps++; b.steps%stepsPerCheck == 0 && b.Session != nil {
+		check(b.Session.Interrupted(), -1)
 	}
 }
 
