@@ -96,7 +96,7 @@ func Cost(parts []*Part, k int, share float64) float64 {
 	cost := aside*share*fetch + float64(len(m.space.Rotation)+len(m.centres.Data))/16
 	if m.spec.Method == VAFile {
 		survivors := wanted * math.Pow(3, float64(10-m.bits()))
-		return cost + rows*(2+share*min(float64(m.space.Dim), 16+float64(m.space.Dim)/4)) + min(survivors, rows*share)*fetch
+		return cost + rows*(4+float64(m.space.Dim)/7) + min(survivors, rows*share)*fetch
 	}
 	// The share of rows read is a guess: it grows with the dimensions, and is least under the hyperplane bound.
 	read := 2/float64(m.centres.Len()+1) + wanted/max(rows*share, 1) + float64(m.space.Dim)/float64(m.space.Dim+400)

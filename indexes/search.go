@@ -126,6 +126,7 @@ type searcher struct {
 
 	scanner    kernel.Scanner
 	candidates rankHeap
+	gridRows   []uint64 // the rows of a VA-File's candidates
 }
 
 func (s *searcher) run(parts []*Part) error {

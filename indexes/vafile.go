@@ -3,7 +3,6 @@ package indexes
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -15,7 +14,7 @@ import (
 const (
 	defaultBits = 8
 	// A search reads the approximations in runs of about this many bytes.
-	gridRun = 64 * pages.Size
+	gridRun = 16 * pages.Size
 )
 
 // grid is the header of a part that is a VA-File (Weber, Schek and Blott). Each dimension's range is cut into 2^bits
@@ -36,11 +35,6 @@ func (g *grid) fields(c *codec) {
 func (m *Model) bits() int { return cmp.Or(m.spec.Bits, defaultBits) }
 
 func (m *Model) approximationBytes() int { return (len(m.space.Mean)*m.bits() + 7) / 8 }
-
-// edge returns where a cell of dimension j starts.
-func (g *grid) edge(j, cell int) float64 {
-	return float64(g.least[j]) + float64(g.step[j])*float64(cell)
-}
 
 // planGrid completes the header of a VA-File.
 func (b *builder) planGrid(groups [][]uint32) bodyWriter {
@@ -72,40 +66,16 @@ func (b *builder) planGrid(groups [][]uint32) bodyWriter {
 	}
 }
 
-// cellTable holds what each cell of each dimension adds to a bound. Dimensions are padded to a multiple of eight.
-type cellTable struct {
-	bits  int
-	terms []float32
-}
-
-// sum adds up the terms of an approximation, which eight more bytes follow, or stops once it has reached limit.
-func (t cellTable) sum(packed []byte, limit float32) (sum float32) {
-	bits, mask := uint(t.bits)&15, uint64(1)<<t.bits-1
-	for terms := t.terms; len(terms) > 0 && sum < limit; terms, packed = terms[8<<bits:], packed[bits:] {
-		word := binary.LittleEndian.Uint64(packed)
-		term := func(j uint) float32 { return terms[uint64(j)<<bits|word>>(j*bits&63)&mask] }
-		sum += (term(0) + term(1)) + (term(2) + term(3)) + ((term(4) + term(5)) + (term(6) + term(7)))
+// cells returns the sum that bounds the distance to a cell from below, if side is 1, or from above, if it is -1.
+func (s *searcher) cells(g *grid, side float32) kernel.Cells {
+	c := kernel.Cells{Bits: s.model.bits(), Manhattan: s.model.layout.Manhattan}
+	c.Groups = make([]kernel.CellTerms, kernel.RoundUp(len(g.step), kernel.CellGroup)/kernel.CellGroup)
+	for j, step := range g.step {
+		terms, i, offset := &c.Groups[j/kernel.CellGroup], j%kernel.CellGroup, s.query.Point[j]-g.least[j]-step/2
+		rounding := (max(offset, -offset) + step*float32(int(1)<<c.Bits)) * 0x1p-21
+		terms.Step[i], terms.Offset[i], terms.Slack[i] = step, offset, side*(step/2+rounding)
 	}
-	return sum
-}
-
-// cellTables returns the tables of the least and of the greatest distance from the query to a cell.
-func (s *searcher) cellTables(g *grid) (lower, upper cellTable) {
-	bits := s.model.bits()
-	size := kernel.RoundUp(len(g.step), 8) << bits
-	s.corner = append(s.corner[:0], make([]float32, 2*size)...)
-	lower, upper = cellTable{bits, s.corner[:size]}, cellTable{bits, s.corner[size:]}
-	for j, y := range s.query.Point[:len(g.step)] {
-		for cell := range 1 << bits {
-			below, above := g.edge(j, cell)-float64(y), float64(y)-g.edge(j, cell+1)
-			near, far := max(max(below, above)-float64(g.step[j])*0x1p-40, 0), -min(below, above)
-			if !s.model.layout.Manhattan {
-				near, far = near*near, far*far
-			}
-			lower.terms[j<<bits|cell], upper.terms[j<<bits|cell] = float32(near), float32(far)
-		}
-	}
-	return lower, upper
+	return c
 }
 
 // searchGrid reads all approximations and keeps the rows that may qualify; then it offers those in order of lower bound.
@@ -129,33 +99,33 @@ func (s *searcher) gridLimit(p *Part, distance float64) float32 {
 // k allowed rows whose upper bounds are small rule out the rows whose lower bounds are greater.
 func (s *searcher) filterGrid(p *Part) (rows []uint64, err error) {
 	g, size := &p.grid, s.model.approximationBytes()
-	lower, upper := s.cellTables(g)
+	lower, upper := s.cells(g, 1), s.cells(g, -1)
 	var ceilings Collector
 	ceilings.Reset(s.k)
 	limit := s.gridLimit(p, s.Bound())
-	s.candidates = s.candidates[:0]
+	s.candidates, s.bounds, rows = s.candidates[:0], s.bounds[:0], s.gridRows[:0]
 	s.Stats.RowsRead += int64(g.count)
 	var run []byte
-	done := 0
+	done, next, far := 0, 0, make([]float32, 1) // s.bounds holds the lower bounds of the rows in run
 	for row := range g.rows.All() {
-		if len(run) <= 8 {
+		if next == len(s.bounds) {
 			count := min(gridRun/size, g.count-done)
 			if run, err = p.file.ReadAt(s.IO, p.body+int64(done*size), count*size+8); err != nil || s.ctx.Err() != nil {
 				return nil, cmp.Or(err, context.Cause(s.ctx))
 			}
-			done += count
+			s.bounds, done, next = slices.Grow(s.bounds[:0], count)[:count], done+count, 0
+			lower.Sums(s.bounds, run, size)
 		}
-		packed := run
-		if run = run[size:]; s.Rows != nil && !s.Rows.Contains(row) {
+		i := next
+		if next++; s.bounds[i] >= limit || s.Rows != nil && !s.Rows.Contains(row) {
 			continue
 		}
-		floor := lower.sum(packed, limit)
-		if floor >= limit {
+		s.candidates, rows = append(s.candidates, rank(s.bounds[i], len(rows))), append(rows, row)
+		if upper.Sums(far, run[i*size:], size); s.hasAfter || far[0] >= limit {
 			continue
 		}
-		s.candidates, rows = append(s.candidates, rank(floor, len(rows))), append(rows, row)
-		ceiling := Neighbor{s.query.Ceiling(upper.sum(packed, float32(math.Inf(1))), p.extent), row}
-		if s.hasAfter || !(ceiling.Distance < math.Inf(1)) || !ceilings.Wants(ceiling) {
+		ceiling := Neighbor{s.query.Ceiling(far[0], p.extent), row}
+		if !(ceiling.Distance < math.Inf(1)) || !ceilings.Wants(ceiling) {
 			continue
 		}
 		if ok, err := s.allow(row); err != nil {
@@ -165,5 +135,6 @@ func (s *searcher) filterGrid(p *Part) (rows []uint64, err error) {
 			limit = min(limit, s.gridLimit(p, ceilings.Bound()))
 		}
 	}
+	s.gridRows = rows
 	return rows, nil
 }

@@ -70,7 +70,7 @@ type Layout struct {
 }
 
 // rounding bounds the relative error of a float32 sum over all dimensions, or over all stages, with room to spare.
-// There are at least Columns dimensions for every two stages, and each stage adds a few roundings.
+// A stage adds far fewer roundings to a sum than it has columns, and there are at most two stages for each group.
 func (l *Layout) rounding() float32 { return 2 * float32(Rounding(len(l.Steps))) }
 
 // size returns the distance of a from b as sums hold it: squared unless it is L1.

@@ -19,11 +19,12 @@ type forms struct {
 	scanL1    scanner
 	prefetch  func(b []byte)
 	markRange func(bits []uint64, data []byte, width int, low, span uint64)
+	cellSums  func(dst []float32, packed []byte, stride int, p *cellPlace, groups []CellTerms, linear float32)
 }
 
 var portable = forms{
 	"portable", squaredL2Go, dotGo, l1Go, dotNormsGo, tileOf(mulRowGo[float32]), mulRowGo[float32], mulRowGo[int16],
-	lowerGo, raiseGo, weighGo, scanL2Of(blockDotsGo), scanL1Go, func([]byte) {}, markRangeGo,
+	lowerGo, raiseGo, weighGo, scanL2Of(blockDotsGo), scanL1Go, func([]byte) {}, markRangeGo, cellSumsGo,
 }
 
 // available lists the forms that this CPU runs, the fastest last.

@@ -118,6 +118,18 @@ func scanL1AVX512(s *struct {
 func weighAVX2(weights *[32]int16, query *[32]float32, centre *[32]float32, steps *[32]float32) (unit float32, bias float32, norm float32)
 
 //go:noescape
+func cellSumsAVX2(dst []float32, packed []byte, stride int, p *struct {
+	bytes  [8]uint32
+	shifts [8]uint32
+	masks  [8]uint32
+	bits   int
+}, groups []struct {
+	Step   [8]float32
+	Offset [8]float32
+	Slack  [8]float32
+}, linear float32)
+
+//go:noescape
 func prefetchLines(b []byte)
 
 //go:noescape

@@ -3290,11 +3290,84 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVSS        X4, norm+40(FP)
 	RET
 
+// func cellSumsAVX2(dst []float32, packed []byte, stride int, p *struct{bytes [8]uint32; shifts [8]uint32; masks [8]uint32; bits int}, groups []struct{Step [8]float32; Offset [8]float32; Slack [8]float32}, linear float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·cellSumsAVX2(SB), NOSPLIT, $0-92
+	MOVQ         p+56(FP), AX
+	VMOVUPS      (AX), Y3
+	VMOVUPS      32(AX), Y4
+	VMOVUPS      64(AX), Y5
+	MOVQ         stride+48(FP), CX
+	MOVQ         96(AX), AX
+	MOVL         $0x7fffffff, DX
+	VMOVD        DX, X6
+	VPBROADCASTD X6, Y6
+	VXORPS       X7, X7, X7
+	VBROADCASTSS linear+88(FP), Y8
+	MOVL         $0x3f800000, DX
+	VMOVD        DX, X9
+	VPBROADCASTD X9, Y9
+	VSUBPS       Y8, Y9, Y9
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         packed_base+24(FP), BX
+	MOVQ         dst_len+8(FP), SI
+	CMPQ         SI, $0x00000001
+	JL           row_end
+
+row:
+	MOVQ   groups_base+64(FP), DI
+	MOVQ   BX, R8
+	VXORPS X0, X0, X0
+	MOVQ   groups_len+72(FP), R9
+	CMPQ   R9, $0x00000001
+	JL     group_end
+
+group:
+	VPBROADCASTQ (R8), Y1
+	VPSHUFB      Y3, Y1, Y1
+	VPSRLVD      Y4, Y1, Y1
+	VPAND        Y5, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      32(DI), Y2
+	VFMSUB132PS  (DI), Y2, Y1
+	VANDPS       Y6, Y1, Y1
+	VSUBPS       64(DI), Y1, Y1
+	VMAXPS       Y7, Y1, Y1
+	VMOVAPS      Y8, Y2
+	VFMADD231PS  Y9, Y1, Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         AX, R8
+	ADDQ         $0x00000060, DI
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          group
+
+group_end:
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSS       X0, (DX)
+	ADDQ         $0x00000004, DX
+	ADDQ         CX, BX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          row
+
+row_end:
+	VZEROUPPER
+	RET
+
 // func prefetchLines(b []byte)
 // Requires: MMX+
 TEXT ·prefetchLines(SB), NOSPLIT, $0-24
 	MOVQ b_base+0(FP), AX
 	MOVQ b_len+8(FP), CX
+	MOVQ AX, DX
+	ANDQ $0x0000003f, DX
+	LEAQ 63(CX)(DX*1), CX
 	CMPQ CX, $0x00000040
 	JL   line_end
 

@@ -162,6 +162,34 @@ func TestCodes(t *testing.T) {
 	})
 }
 
+func TestCells(t *testing.T) {
+	eachForm(t, func(t *testing.T, r *rand.Rand) {
+		for trial := range 16 {
+			const dim, rows = 13, 3
+			c := Cells{Bits: 1 + trial%8, Manhattan: trial < 8, Groups: make([]CellTerms, 2)}
+			stride := (dim*c.Bits + 7) / 8
+			packed, got, want := make([]byte, rows*stride+8), make([]float32, rows), make([]float32, rows)
+			for j, offset := range whole(r, dim) {
+				terms := &c.Groups[j/CellGroup]
+				terms.Step[j%CellGroup], terms.Offset[j%CellGroup], terms.Slack[j%CellGroup] = 2, offset, 3
+				for row := range rows {
+					cell, at := r.IntN(1<<c.Bits), 8*row*stride+j*c.Bits
+					packed[at/8] |= byte(cell << (at % 8))
+					packed[at/8+1] |= byte(cell << (at % 8) >> 8)
+					d := max(float32(math.Abs(float64(2*cell)-float64(offset)))-3, 0)
+					if !c.Manhattan {
+						d *= d
+					}
+					want[row] += d
+				}
+			}
+			if c.Sums(got, packed, stride); !slices.Equal(got, want) {
+				t.Fatalf("%d bits: got %v, want %v", c.Bits, got, want)
+			}
+		}
+	})
+}
+
 func TestWeights(t *testing.T) {
 	a, b := []float32{1, 5}, []float32{0, 3}
 	for _, c := range []struct {

@@ -20,6 +20,7 @@ func main() {
 		w.scanL1()
 	}
 	weigh()
+	cellSums()
 	prefetch()
 	marks()
 	Generate()
@@ -124,6 +125,10 @@ func prefetch() {
 	TEXT("prefetchLines", NOSPLIT, "func(b []byte)")
 	Pragma("noescape")
 	b, n := base("b"), Load(Param("b").Len(), GP64())
+	offset := GP64() // in the first line
+	MOVQ(b.Base, offset)
+	ANDQ(U32(63), offset)
+	LEAQ(Mem{Base: n, Disp: 63}.Idx(offset, 1), n)
 	loop("line", n, 64, func() {
 		PREFETCHT0(b)
 		advance(64, b)
