@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/types"
@@ -20,9 +21,9 @@ var sources = map[string]source{
 	"ownedSequences": where(allSequences, func(_ *reader, x *thing) bool { return x.sequence.OwnedBy.OID != 0 }),
 	"indexes":        parts(func(r *reader, table catalog.OID) []*catalog.Index { return r.Indexes(table) }),
 	"constraints":    allConstraints,
-	"attributes":     expand(allRelations, attributes),
-	"defaults":       expand(allTables, defaults),
-	"comments":       expand(commented, comments),
+	"attributes":     remembered(expand(allRelations, attributes)),
+	"defaults":       remembered(expand(allTables, defaults)),
+	"comments":       remembered(expand(commented, comments)),
 	"sharedComments": expand(shared, comments),
 	"schemas":        ofClass(catalog.Schemas),
 	"extensions":     ofClass(catalog.Extensions),
@@ -78,10 +79,31 @@ var (
 	allConstraints = parts(func(r *reader, table catalog.OID) []*catalog.Constraint { return r.Constraints(table) })
 )
 
-func where(from source, keep func(*reader, *thing) bool) source {
+// remembered keeps a source's whole list until the catalog or the database asked about is another one.
+// The list must depend on nothing else.
+func remembered(from source) source {
+	type memory struct {
+		catalog *catalog.Catalog
+		db      catalog.OID
+		list    []thing
+	}
+	var last atomic.Pointer[memory]
 	return func(r *reader) []thing {
+		if !r.key.IsNull() {
+			return from(r)
+		}
+		m := last.Load()
+		if m == nil || m.catalog != r.Catalog || m.db != r.DB {
+			m = &memory{r.Catalog, r.DB, slices.Clip(from(r))}
+			last.Store(m)
+		}
+		return m.list
+	}
+}
+
+func where(from source, keep func(*reader, *thing) bool) source {
+	return func(r *reader) (kept []thing) {
 		all := from(r)
-		kept := all[:0]
 		for i := range all {
 			if keep(r, &all[i]) {
 				kept = append(kept, all[i])
@@ -158,17 +180,17 @@ func (r *reader) things(objects iter.Seq[catalog.Object]) (list []thing) {
 }
 
 func ofClass(class catalog.Class) source {
-	all := func(r *reader) []thing { return r.things(r.candidates) }
-	return where(all, func(_ *reader, x *thing) bool { return x.object.Class() == class })
+	return remembered(where(allObjects, func(_ *reader, x *thing) bool { return x.object.Class() == class }))
 }
 
+func allObjects(r *reader) []thing   { return r.things(r.candidates) }
 func allRoles(r *reader) []thing     { return r.things(r.Children(catalog.Roles, 0)) }
 func allDatabases(r *reader) []thing { return r.things(r.Children(catalog.Databases, 0)) }
 func shared(r *reader) []thing       { return append(allDatabases(r), allRoles(r)...) }
 
 // parts lists the indexes or the constraints of tables. The key may name the table or the part.
 func parts[T catalog.Object](of func(*reader, catalog.OID) []T) source {
-	return func(r *reader) (list []thing) {
+	return remembered(func(r *reader) (list []thing) {
 		for o := range r.candidates {
 			if _, isPart := o.(T); isPart && !r.key.IsNull() {
 				list = append(list, r.thing(o))
@@ -179,7 +201,7 @@ func parts[T catalog.Object](of func(*reader, catalog.OID) []T) source {
 			}
 		}
 		return list
-	}
+	})
 }
 
 // allowed keeps what the user has some privilege on, as the information schema does.
@@ -265,8 +287,7 @@ func usedColumns(r *reader, x thing, list []thing) []thing {
 }
 
 func commented(r *reader) []thing {
-	list := where(func(r *reader) []thing { return r.things(r.candidates) },
-		func(_ *reader, x *thing) bool { return x.constraint == nil })(r)
+	list := where(allObjects, func(_ *reader, x *thing) bool { return x.constraint == nil })(r)
 	return append(list, allConstraints(r)...)
 }
 

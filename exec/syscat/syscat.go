@@ -47,7 +47,7 @@ type relation struct {
 	getters []getter
 }
 
-// A source lists the things that a relation has a row for.
+// A source lists the things that a relation has a row for. The list may be shared, and must not be changed.
 type source func(*reader) []thing
 
 // A getter computes a column as a field of Fields, or returns an error.

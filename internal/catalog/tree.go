@@ -14,12 +14,21 @@ type key struct {
 	name   string
 }
 
-func (k key) compareGroup(class Class, parent OID) int {
-	return cmp.Or(cmp.Compare(k.class, class), cmp.Compare(k.parent, parent))
+func (k *key) compareGroup(class Class, parent OID) int {
+	if k.class != class {
+		return cmp.Compare(k.class, class)
+	}
+	return cmp.Compare(k.parent, parent)
 }
 
-func (k key) compare(o key) int {
-	return cmp.Or(k.compareGroup(o.class, o.parent), cmp.Compare(k.oid, o.oid), strings.Compare(k.name, o.name))
+func (k *key) compare(o *key) int {
+	if c := k.compareGroup(o.class, o.parent); c != 0 {
+		return c
+	}
+	if k.oid != o.oid {
+		return cmp.Compare(k.oid, o.oid)
+	}
+	return strings.Compare(k.name, o.name)
 }
 
 // node is a persistent treap: a change copies one path and shares the rest. Nil is the empty tree.
@@ -37,7 +46,7 @@ func (n *node) with(left, right *node) *node { return &node{n.key, n.priority, n
 
 func (n *node) get(k key) Object {
 	for n != nil {
-		switch c := k.compare(n.key); {
+		switch c := k.compare(&n.key); {
 		case c < 0:
 			n = n.left
 		case c > 0:
@@ -53,7 +62,7 @@ func (n *node) put(k key, o Object) *node {
 	if n == nil {
 		return &node{key: k, priority: maphash.Comparable(prioritySeed, k), object: o}
 	}
-	switch c := k.compare(n.key); {
+	switch c := k.compare(&n.key); {
 	case c < 0:
 		left := n.left.put(k, o)
 		if left.priority > n.priority {
@@ -72,7 +81,7 @@ func (n *node) put(k key, o Object) *node {
 
 // delete removes a key that is present.
 func (n *node) delete(k key) *node {
-	switch c := k.compare(n.key); {
+	switch c := k.compare(&n.key); {
 	case c < 0:
 		return n.with(n.left.delete(k), n.right)
 	case c > 0:
