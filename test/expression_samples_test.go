@@ -20,7 +20,7 @@ var samples = map[types.Type]string{
 		"123456789012345678901234567890.0987654321|NaN|Infinity|-Infinity",
 	types.Text: `|a|b|abc|Hello World|  padded  |a,b,,c|,|héllo wörld ✓|it's|back\slash|"q"|1|-2|0|NULL|select|a%|%l_o%|^a.c$|(l+)(o)?|[a-c]+|\s*|` +
 		`g|i|%s and %L|%2$5s|hex|base64|escape|UTF8|year|month|week|day|hours|second|milliseconds|epoch|quarter|dow|doy|century|julian|timezone|` +
-		`Asia/Kolkata|America/New_York|PST|YYYY-MM-DD|YYYY-MM-DD HH24:MI:SS.US TZ|FMDay, FMDDth Mon YY HH12 am|Month IW "Q"Q DDD OF|999,990.00|FM999.099|0009|2024-02-29`,
+		`Asia/Kolkata|America/New_York|PST|YYYY-MM-DD|YYYY-MM-DD HH24:MI:SS.US TZ|FMDay, FMDDth Mon YY HH12 am|Month IW "Q"Q DDD OF|999,990.00|FM999.099|0009|$99.9|90.0%|2024-02-29`,
 	types.Varchar:  "|abc|ab  |12",
 	types.Bpchar:   "|abc|ab  ",
 	types.Name:     "abc|a|" + strings.Repeat("long é ", 12),
@@ -35,8 +35,10 @@ var samples = map[types.Type]string{
 		"Fri Jan 8 04:05:06 1999|0044-03-15 12:00 BC|294276-12-31 23:59:59|epoch|infinity|-infinity",
 	types.TimestampTZ: "2000-01-01 00:00Z|2024-02-29 12:34:56.789+05:30|2021-03-14 02:30|2021-11-07 01:30|2021-03-13 07:30 UTC|2020-01-31 23:00 -0800|" +
 		"2022-06-01 12:00 Europe/Paris|1999-01-08 04:05:06 PST|1800-01-01 00:00+00|infinity|-infinity",
-	types.JSON:    documents,
-	types.JSONB:   documents,
+	types.JSON:  documents,
+	types.JSONB: documents,
+	types.JSONPath: `$|$.a|$.*|$[*]|$[0]|$[last]|$."b"[1]|$.a.c[*] ? (@ >= 1)|$.a == 1|$.a != $a|$ > 1 OR $ == "a"|$[*] == null|!($.b < 15) && exists($.a)|` +
+		`$ ? (@ starts with "a")|$.abc like_regex "^X" flag "i"|$.* ? (@.c == 2 OR @ == true)|$ <= true`,
 	types.Vector:  "[1,2,3]|[0,0,0]| [ -1.5, .25, 4e2 ] |[0.1,0.2,0.3]|[3e38,1e-40,-0]|[1,2]|[7]|[65520,1,1]",
 	types.HalfVec: "[1,2,3]|[0,0,0]|[-1.5,0.1,400]|[65504,1e-7,-0]|[1,2]",
 

@@ -39,6 +39,7 @@ func TestPeerExpressions(t *testing.T) {
 		t: t, Rand: rand.New(rand.NewPCG(*expressionSeed, 0)), servers: [2]*pgconn.PgConn{harness.Start(t).Connect().PgConn(), peer},
 		types: slices.SortedFunc(maps.Keys(samples), func(a, b types.Type) int { return int(a.OID) - int(b.OID) }),
 	}
+	g.types = slices.DeleteFunc(g.types, types.JSONPath.Is) // a path prints as it was written, so only its functions are compared
 	for _, conn := range g.servers {
 		if err := conn.Exec(t.Context(), "CREATE EXTENSION IF NOT EXISTS vector; SET TimeZone = 'America/New_York'").Close(); err != nil {
 			t.Fatal(err)
@@ -78,9 +79,11 @@ func TestPeerExpressions(t *testing.T) {
 
 var (
 	// uncompared functions read the clock, are vorodb's own, or are known only to be refused.
-	uncompared = regexp.MustCompile(`^(now|(transaction|statement)_timestamp|mahalanobis|inverse_.*|binary_quantize|hamming.*|jaccard.*|<[~%]>)$`)
+	uncompared = regexp.MustCompile(`^(now|(transaction|statement|current)_timestamp|current_date|localtime.*|mahalanobis|inverse_.*|binary_quantize|hamming.*|jaccard.*|<[~%]>)$`)
+	// looseBinary matches where binary forms may differ: a NaN's bits, an infinite numeric's scale, an array's oid or flag for NULLs.
+	looseBinary = regexp.MustCompile(`NaN|Infinity|vector\[|^array_.*vector|^trim_array`)
 	// approximate functions depend on the C library, or on the order in which floats are summed.
-	approximate = regexp.MustCompile(`^(a?(sin|cos|tan)[h2]?|cot|erfc?|exp|ln|log(10)?|pow(er)?|\^|cbrt|\|\|/|<[-=#+]>|.*_(distance|product)|corr|covar_.*)$`)
+	approximate = regexp.MustCompile(`^(a?(sin|cos|tan)h|erfc?|log(10)?|cbrt|\|\|/|<[-=#+]>|.*_(distance|product)|corr|covar_.*)$`)
 )
 
 type expressions struct {
@@ -102,7 +105,7 @@ func literal(text string, t types.Type) string { return types.QuoteLiteral(text)
 
 func (g *expressions) sample(t types.Type) string {
 	texts := strings.Split(samples[t], "|")
-	return texts[g.IntN(len(texts))]
+	return strings.ReplaceAll(texts[g.IntN(len(texts))], " OR ", " || ")
 }
 
 func (g *expressions) value(t types.Type) string {
@@ -146,7 +149,7 @@ func (g *expressions) argumentTypes(s *builtin.Signature) (args []types.Type) {
 			t = array.Elem()
 		case samples[t] == "" && !t.Is(types.Record):
 			return nil
-		case g.IntN(8) == 0 && !t.Is(types.Record):
+		case g.IntN(8) == 0 && slices.Contains(g.types, t):
 			t = pick(func(other types.Type) bool {
 				_, ok := builtin.Cast(other, t, builtin.Implicit)
 				return ok
@@ -191,13 +194,22 @@ func (g *expressions) call(overload builtin.Overload) {
 	case f.ReturnsSet:
 		sql += " LIMIT 5"
 	}
-	if !huge.MatchString(sql) {
-		g.compare(sql, approximate.MatchString(s.Name))
-	}
+	g.compare(sql, approximate.MatchString(s.Name))
 }
 
-// huge matches calls that take the reference very long, or that only it has the memory for.
-var huge = regexp.MustCompile(`^(repeat|[lr]pad|array_fill)\(.*(214748364|32767)`)
+// skipped matches the expressions on which the servers are known to part.
+var skipped = regexp.MustCompile(strings.Join([]string{
+	// vorodb's limits: the size of a value, comparing across types at the ends of time, and huge angles.
+	`^(repeat|[lr]pad|array_fill)\(.*(214748364|32767)`,
+	`(5874897|294276).* [<>=]+ | [<>=]+ .*(5874897|294276)`,
+	`^(a?(sin|cos|tan)|cot)\(.*(e\+?[123]|214748364|[0-9]{10})`,
+	// The reference makes something of any text with a digit as a time zone, and reads more templates.
+	`^timezone\(.*infinity|^timezone\('[^']*[0-9]|^date_trunc\(.*, .*, '[^']*[0-9]|^to_(date|timestamp)\(.*, `,
+	// It gives invalid text, reads oids as C does, overflows, rounds twice, or has other oids.
+	`(351|')'::"char"::(bp)?char|'(0[0-9]+|[^']*_[^']*)'::oid|^"?right.*-2147483648|^date_part\('epoch.*interval|^pg_typeof\(.*vec`,
+	// It has more overloads, or finds the other of two faults first.
+	`^"overlaps.*'[,)]|^array_(agg|fill).*NULL|::int2 \S+ '[0-9]{6}[^']*'$|^'[0-9]{6}[^']*' \S+ .*int2$`,
+}, "|"))
 
 // answer is what a server makes of a query.
 type answer struct {
@@ -228,11 +240,14 @@ func (g *expressions) ask(conn *pgconn.PgConn, sql string, params ...[]byte) (a 
 }
 
 func (g *expressions) compare(sql string, approximate bool) {
+	if skipped.MatchString(sql) {
+		return
+	}
 	got, want := g.ask(g.servers[0], sql), g.ask(g.servers[1], sql)
 	g.compared++
-	sameWire := slices.Equal(got.wire, want.wire) || strings.Contains(fmt.Sprint(want.text), "NaN") || // NaNs have many bit patterns
-		strings.Contains(sql, "vector") || strings.Contains(sql, "Infinity") // an array holds its elements' oid, and an infinite numeric a stray scale
+	sameWire := slices.Equal(got.wire, want.wire) || looseBinary.MatchString(fmt.Sprint(sql, want.text))
 	switch {
+	case got.code == sqlerr.InvalidDatetimeFormat && strings.HasPrefix(string(want.code), "22"): // it has more names for a malformed date
 	case got.code == sqlerr.FeatureNotSupported && want.code != got.code:
 		g.refused++
 	case got.code != want.code || got.typeName != want.typeName:

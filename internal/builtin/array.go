@@ -14,6 +14,10 @@ func arrayUnless(elems []value, err error) (value, error) {
 	return types.BuildArray(nil, elems)
 }
 
+func errSubscripts() error {
+	return sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
+}
+
 // arrayOrEmpty reads NULL as an empty array.
 func arrayOrEmpty(v value) types.Array {
 	if v.IsNull() {
@@ -244,7 +248,7 @@ func fillArray(args []value) (value, error) {
 	}
 	lengths, bounds := args[1].Array(), args[len(args)-1].Array()
 	if lengths.Rank() > 1 || bounds.Rank() > 1 || bounds.Len() != lengths.Len() {
-		return null, sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
+		return null, errSubscripts()
 	}
 	dims := make([]types.Dim, lengths.Len())
 	for i := range dims {

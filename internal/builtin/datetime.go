@@ -43,9 +43,31 @@ func defineDateTime(r *Registry) {
 		})
 		r.contextual("timezone", takes(t), other, func(c Call, args []value) (value, error) { return atZone(c.Env.Location(), args[0]) }).stable()
 	}
+	for _, t := range append(takes(types.Time), timestampTypes...) {
+		r.nary("overlaps", takes(t, t, t, t), types.Boolean, overlaps).onNull()
+	}
 	for _, t := range append(takes(types.Date), timestampTypes...) {
 		pure1(r, "isfinite", raw(t), boolean, func(v value) bool { return t.InfiniteSign(v) == 0 })
 	}
+}
+
+// overlaps takes the ends of two periods, in either order. A period includes its start but not its end.
+func overlaps(args []value) (value, error) {
+	var starts, ends [2]value
+	for i := range starts {
+		if starts[i], ends[i] = args[2*i], args[2*i+1]; starts[i].IsNull() || !ends[i].IsNull() && ends[i].Int() < starts[i].Int() {
+			starts[i], ends[i] = ends[i], starts[i]
+		}
+	}
+	first := int(types.Bool(starts[1].Int() < starts[0].Int()).Int())
+	switch {
+	case starts[0].IsNull() || starts[1].IsNull():
+	case starts[0].Int() != starts[1].Int() && !ends[first].IsNull() && starts[1-first].Int() < ends[first].Int():
+		return types.Bool(true), nil
+	case !ends[0].IsNull() && !ends[1].IsNull():
+		return types.Bool(starts[0].Int() == starts[1].Int()), nil
+	}
+	return null, nil
 }
 
 func defineClocks(r *Registry) {
@@ -117,6 +139,9 @@ func justifyDays(s types.Span) types.Span {
 
 func defineIntervalArithmetic(r *Registry) {
 	multiply := func(s types.Span, factor float64) (types.Span, error) {
+		if isInf(factor) {
+			return s, sqlerr.Unsupported("an infinite interval")
+		}
 		return scaleSpan(s, func(x float64) float64 { return x * factor })
 	}
 	r.binary("+", types.Interval, types.Interval, types.Interval, addIntervals)

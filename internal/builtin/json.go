@@ -94,6 +94,9 @@ func (d dialect) asText(v value, err error) (value, error) {
 
 // follow walks a path of keys and subscripts.
 func (d dialect) follow(v value, path []value) (_ value, err error) {
+	if d.Is(types.JSON) {
+		v = types.String(strings.TrimSpace(v.Text()))
+	}
 	for _, step := range path {
 		if v.IsNull() || step.IsNull() {
 			return null, err
@@ -122,6 +125,9 @@ func defineJSON(r *Registry) {
 		prefix := d.Name()
 		pure1(r, prefix+"_typeof", raw(d.Type), text, func(v value) string { return d.kind(v).String() })
 		try1(r, prefix+"_array_length", raw(d.Type), integer, func(v value) (int, error) {
+			if d.Is(types.JSONB) && d.kind(v) == jsonb.Array {
+				return v.JSONB().Len(), nil
+			}
 			_, children, err := d.membersOf(prefix+"_array_length", jsonb.Array, v)
 			return len(children), err
 		})

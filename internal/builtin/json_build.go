@@ -35,11 +35,38 @@ func defineJSONBuilders(r *Registry) {
 		}
 		r.collector(prefix+"_agg", takes(types.AnyElement), t, listing(jsonLayout{"[", "]", false}))
 		r.collector(prefix+"_object_agg", takes(types.Any, types.Any), t, listing(jsonLayout{"{ ", " }", true}))
+		fromArrays := func(_ Call, arrays []value) (value, error) {
+			pairs, err := interleave(arrays)
+			if err != nil {
+				return null, err
+			}
+			return listing(jsonLayout{"{", "}", true})(Call{Args: takes(types.Text), Result: types.JSON}, pairs)
+		}
+		r.contextual(prefix+"_object", takes(types.Text.Array()), t, fromArrays)
+		r.contextual(prefix+"_object", takes(types.Text.Array(), types.Text.Array()), t, fromArrays)
 		if t.Is(types.JSON) {
 			r.contextual("row_to_json", takes(types.Record), t, convert).stable()
 			r.contextual("array_to_json", takes(types.AnyArray), t, convert).stable()
 		}
 	}
+}
+
+// interleave lists keys and values in turn, from one array that has them so or from an array of each.
+func interleave(arrays []value) (pairs []value, err error) {
+	keys, values := arrays[0].Array(), arrays[len(arrays)-1].Array()
+	if len(arrays) == 1 {
+		if keys.Len()%2 != 0 || keys.Rank() > 2 || keys.Rank() == 2 && keys.Dim(1).Len != 2 {
+			return nil, errSubscripts()
+		}
+		return keys.Values(), nil
+	}
+	if keys.Len() != values.Len() || max(keys.Rank(), values.Rank()) > 1 {
+		return nil, errSubscripts()
+	}
+	for i := range keys.Len() {
+		pairs = append(pairs, keys.At(i), values.At(i))
+	}
+	return pairs, nil
 }
 
 // jsonLayout writes a list of values as an array, or as an object's keys and values in turn.

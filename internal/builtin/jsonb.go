@@ -28,7 +28,12 @@ func defineJSONB(r *Registry) {
 	pure1(r, "jsonb_strip_nulls", doc, doc, stripNulls)
 	try2(r, "|| jsonb_concat", doc, doc, doc, concatDocuments)
 	try2(r, "-", doc, text, doc, func(d jsonb.Value, key string) (jsonb.Value, error) { return deleteKeys(d, []value{types.String(key)}) })
-	try2(r, "-", doc, keys, doc, func(d jsonb.Value, keys types.Array) (jsonb.Value, error) { return deleteKeys(d, keys.Values()) })
+	try2(r, "-", doc, keys, doc, func(d jsonb.Value, keys types.Array) (jsonb.Value, error) {
+		if keys.Rank() > 1 {
+			return "", errSubscripts()
+		}
+		return deleteKeys(d, keys.Values())
+	})
 	try2(r, "-", doc, integer, doc, func(d jsonb.Value, i int) (jsonb.Value, error) {
 		if d.Kind() != jsonb.Array {
 			return "", errParameter("cannot delete from %s using integer index", d.Kind())
@@ -106,7 +111,7 @@ type edit struct {
 func (e edit) run(d, path value) (value, error) {
 	switch {
 	case path.Array().Rank() > 1:
-		return null, sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
+		return null, errSubscripts()
 	case d.JSONB().Kind() < jsonb.Array:
 		return null, errParameter("cannot change a path in a scalar")
 	case path.Array().Len() == 0 || d.JSONB().Len() == 0 && !e.create:

@@ -35,7 +35,8 @@ var standard = sync.OnceValue(func() *Registry {
 	for _, define := range []func(*Registry){
 		defineComparisons, defineIntegers, defineFloats, defineNumerics, defineRandom, defineText, defineFormatting,
 		defineBytes, definePatterns, defineArrays, defineSeries, defineVectors, defineFeedback, defineDateTime,
-		defineDateParts, defineTemplates, defineJSON, defineJSONB, defineJSONBuilders, defineAggregates, defineStatistics,
+		defineDateParts, defineTemplates, defineJSON, defineJSONB, defineJSONPath, defineJSONBuilders,
+		defineAggregates, defineStatistics,
 	} {
 		define(r)
 	}

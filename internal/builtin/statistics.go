@@ -131,10 +131,11 @@ type floatSums struct {
 
 func (s *floatSums) Add(args []value) error {
 	x, y := args[0].Float(), args[len(args)-1].Float()
+	overflows := isInf(s.x+x) && !isInf(s.x) && !isInf(x) || isInf(s.y+y) && !isInf(s.y) && !isInf(y)
 	s.n, s.x, s.y = s.n+1, s.x+x, s.y+y
 	dx, dy, pairs := float64(x*s.n)-s.x, float64(y*s.n)-s.y, max(s.n*(s.n-1), 1)
 	s.xx, s.yy, s.xy = s.xx+dx*dx/pairs, s.yy+dy*dy/pairs, s.xy+dx*dy/pairs
-	if isInf(s.xx) || isInf(s.yy) { // an infinite input makes them NaN instead
+	if overflows || isInf(s.xx) || isInf(s.yy) { // an infinite input makes these two NaN instead
 		return errRange("value out of range: overflow")
 	}
 	return nil

@@ -13,8 +13,9 @@ import (
 )
 
 // templateItem matches one item of a date's template: quoted text; or FM, a field and an ordinal suffix; or any other character.
-var templateItem = regexp.MustCompile(`(?is)"([^"]*)"?|(FM)?(HH24|HH12|HH|MI|SSSSS?|SS|MS|US|FF[1-6]|AM|PM|AD|BC|YYYY|YYY|YY|Y|IYYY|IW|ID|` +
-	`MONTH|MON|MM|DAY|DY|DDD|DD|D|WW|W|CC|Q|J|TZH|TZM|TZ|OF)(TH)?|.`)
+var templateItem = regexp.MustCompile(`(?s)"([^"]*)"?|(FM|fm)?(?:(Month|Mon|Day|Dy|` + fieldNames + "|" + strings.ToLower(fieldNames) + `)(TH|th)?|(.))`)
+
+const fieldNames = `HH24|HH12|HH|MI|SSSSS?|SS|MS|US|FF[1-6]|AM|PM|AD|BC|Y{1,4}|IW|ID|IY{0,3}|MONTH|MON|MM|DAY|DY|DDD|DD|D|WW|W|CC|Q|J|TZH|TZM|TZ|OF`
 
 func defineTemplates(r *Registry) {
 	for _, t := range timestampTypes {
@@ -29,6 +30,7 @@ func defineTemplates(r *Registry) {
 			}}
 		}).stable()
 	}
+	try2(r, "to_char", span, text, raw(types.Text), formatSpan).stable()
 	for name, t := range map[string]types.Type{"to_date": types.Date, "to_timestamp": types.TimestampTZ} {
 		r.bound(name, takes(types.Text, types.Text), t, func(c Call) Impl {
 			compile := memo(compileTemplate)
@@ -63,11 +65,7 @@ type templateField struct {
 func compileTemplate(template string) (items []templateField, err error) {
 	for _, m := range templateItem.FindAllStringSubmatch(template, -1) {
 		item := templateField{strings.ToUpper(m[3]), m[3], m[2] != "", m[4]}
-		if m[0][0] == '"' {
-			item.written = m[1]
-		} else if item.name == "" {
-			item.written = m[0]
-		}
+		item.written += m[1] + m[5]
 		items = append(items, item)
 	}
 	return items, nil
@@ -96,6 +94,32 @@ func formatMoment(t types.Type, m time.Time, items []templateField) string {
 	return out.String()
 }
 
+// formatSpan knows the fields that count an interval's parts.
+func formatSpan(s types.Span, template string) (value, error) {
+	items, err := compileTemplate(template)
+	if len(items) == 0 {
+		return null, err
+	}
+	var out []byte
+	for _, item := range items {
+		unit := map[string]string{"YYYY": "year", "MM": "month", "DD": "day", "HH24": "hour", "MI": "minute", "SS": "second"}[item.name]
+		part, ok := spanPart(s, unit)
+		n, _ := part.Round(0, decimal.Down).Int64()
+		_, width := numericField(time.Time{}, item.name)
+		switch {
+		case item.name == "":
+			out = append(out, item.written...)
+		case !ok || n < 0 || item.ordinal != "":
+			return null, sqlerr.Unsupported("to_char of this interval with the field %s", item.name)
+		case item.unpadded:
+			out = strconv.AppendInt(out, n, 10)
+		default:
+			out = fmt.Appendf(out, "%0*d", width, n)
+		}
+	}
+	return types.Bytes(out), nil
+}
+
 // numericField returns a field's value and its number of digits, which is 0 if it is not a number.
 func numericField(m time.Time, name string) (n, width int) {
 	isoYear, week := m.ISOWeek()
@@ -114,12 +138,11 @@ func numericField(m time.Time, name string) (n, width int) {
 		width = strings.IndexByte("123456", strings.NewReplacer("MS", "FF3", "US", "FF6").Replace(name)[2]) + 1
 		n, _ = strconv.Atoi(fmt.Sprintf("%09d", m.Nanosecond())[:width])
 		return n, width
-	case "YYYY":
-		return max(m.Year(), 1-m.Year()), 4
-	case "YYY", "YY", "Y":
-		return max(m.Year(), 1-m.Year()) % [...]int{10, 100, 1000}[len(name)-1], len(name)
-	case "IYYY":
-		return max(isoYear, 1-isoYear), 4
+	case "YYYY", "YYY", "YY", "Y", "IYYY", "IYY", "IY", "I":
+		if n = m.Year(); name[0] == 'I' {
+			n = isoYear
+		}
+		return max(n, 1-n) % [...]int{10, 100, 1000, 1e9}[len(name)-1], len(name)
 	case "IW":
 		return week, 2
 	case "ID":
@@ -161,7 +184,7 @@ func (f templateField) word(t types.Type, m time.Time) string {
 	case f.name == "TZM":
 		word = m.Format("-0700")[3:]
 	case f.name == "OF":
-		word = string(types.AppendOffset(nil, m))
+		word = strings.TrimSuffix(m.Format("-07:00"), ":00")
 	case f.name == "":
 		return f.written
 	}
@@ -240,43 +263,4 @@ func (f templateField) scan(token string, found map[string]int) error {
 		return sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid value "%s" for "%s"`, token, f.written)
 	}
 	return nil
-}
-
-// numberTemplate matches FM, the places before the point and those after it.
-var numberTemplate = regexp.MustCompile(`^(FM)?([90,]*)(\.[90]*)?$`)
-
-// formatNumber knows the digits 9 and 0, the separators , . G and D, and FM.
-func formatNumber(d decimal.Decimal, template string) (string, error) {
-	m := numberTemplate.FindStringSubmatch(strings.NewReplacer("G", ",", "D", ".").Replace(strings.ToUpper(template)))
-	if m == nil || !strings.ContainsAny(template, "90") || !d.IsFinite() {
-		return "", sqlerr.Unsupported("to_char of %s with the template %q", d, template)
-	}
-	compact, places, decimals := m[1] != "", m[2], m[3]
-	d = d.Round(max(len(decimals)-1, 0), decimal.HalfUp)
-	whole, fraction, _ := strings.Cut(d.Abs().String(), ".")
-	if whole == "0" && len(decimals) > 1 {
-		whole = ""
-	}
-	var shown []byte
-	for i := len(places) - 1; i >= 0 && (whole != "" || strings.Contains(places[:i+1], "0")); i-- {
-		c := places[i]
-		if c != ',' {
-			c, whole = ("0" + whole)[len(whole)], whole[:max(len(whole)-1, 0)]
-		}
-		shown = append([]byte{c}, shown...)
-	}
-	if compact {
-		fraction = fraction[:max(len(strings.TrimRight(fraction, "0")), strings.LastIndexByte(decimals, '0'))]
-	}
-	number := string(shown) + decimals[:min(len(decimals), 1)] + fraction
-	if whole != "" {
-		number = strings.NewReplacer("9", "#", "0", "#").Replace(places + decimals)
-	}
-	if d.Sign() < 0 {
-		number = "-" + number
-	}
-	if compact {
-		return number, nil
-	}
-	return fmt.Sprintf("%*s", 1+len(places)+len(decimals), number), nil
 }

@@ -44,6 +44,7 @@ var (
 	Void         = Type{2278, NoMod} // its one value is String("")
 	UUID         = Type{2950, NoMod}
 	JSONB        = Type{3802, NoMod}
+	JSONPath     = Type{4072, NoMod} // its text, as written
 	RegNamespace = Type{4089, NoMod}
 	RegRole      = Type{4096, NoMod}
 
@@ -106,6 +107,7 @@ func init() {
 		Void:         {Name: "void", Len: 4, Category: 'P', codec: textCodec},
 		UUID:         {Name: "uuid", Len: 16, Category: 'U', Array: 2951, codec: uuidCodec},
 		JSONB:        {Name: "jsonb", Len: -1, Category: 'U', Array: 3807, codec: jsonbCodec},
+		JSONPath:     {Name: "jsonpath", Len: -1, Category: 'U', Array: 4073, codec: jsonPathCodec},
 		RegNamespace: {Name: "regnamespace", Len: 4, Category: 'N', Array: 4090, Input: "regnamespacein", codec: regCodec},
 		RegRole:      {Name: "regrole", Len: 4, Category: 'N', Array: 4097, Input: "regrolein", codec: regCodec},
 

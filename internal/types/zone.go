@@ -59,7 +59,10 @@ func LoadLocation(name string) (*time.Location, error) {
 		offset = after
 	}
 	unsigned, east := strings.CutPrefix(offset, "-")
-	if seconds, err := parseOffset(strings.TrimPrefix(unsigned, "+")); err == nil && seconds < 168*3600 {
+	if unsigned = strings.TrimPrefix(unsigned, "+"); unsigned != "" && !strings.Contains(unsigned, ":") {
+		unsigned += ":" // all digits are hours
+	}
+	if seconds, err := parseOffset(unsigned); err == nil && seconds < 168*3600 {
 		if !east {
 			seconds = -seconds
 		}
