@@ -76,18 +76,11 @@ func (s *Server) initialSettings(role *catalog.Role, database *catalog.Database,
 	}
 	return settings.Start(map[string]string{
 		"session_authorization": role.Name,
-		"is_superuser":          onOff(role.Superuser),
-		"ssl":                   onOff(s.config.TLS),
+		"is_superuser":          settings.OnOff(role.Superuser),
+		"ssl":                   settings.OnOff(s.config.TLS),
 		"max_connections":       strconv.Itoa(s.config.MaxConnections),
 		"shared_buffers":        strconv.FormatInt(s.engine.CacheStats().CacheBytes/8192, 10),
 	}, append(asked, client...))
-}
-
-func onOff(on bool) string {
-	if on {
-		return "on"
-	}
-	return "off"
 }
 
 // add lists a session, within the connection limits of its role and its database.

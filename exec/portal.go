@@ -67,11 +67,12 @@ func (s *Session) newPortal(name string, st *statement) (*portal, error) {
 }
 
 func (s *Session) addPortal(name string, st *statement, planned *plan.Statement, snapshot *engine.Snapshot) (*portal, error) {
-	if name == "" {
+	switch {
+	case name == "":
 		s.ClosePortal("")
-	} else if s.portals[name] != nil {
+	case s.portals[name] != nil:
 		return nil, sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already exists`, name)
-	} else if len(s.portals) >= maxPortals {
+	case len(s.portals) >= maxPortals:
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session cannot have more than %d portals and cursors", maxPortals)
 	}
 	s.begin()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,6 +89,23 @@ func TestConcurrentSignals(t *testing.T) {
 	interrupt("SELECT pg_sleep(60)", "", call("pg_terminate_backend"), "57P01")
 	await(t, admin, activity, "")
 	expect(t, admin, "SELECT pg_try_advisory_lock(1), count(*) FROM pg_class WHERE relname = 'scratch'", "t|0")
+}
+
+func TestPanicLeavesNoLock(t *testing.T) {
+	var armed atomic.Bool
+	s := harness.Start(t, func(c *server.Config) {
+		c.Log = slog.New(slog.DiscardHandler)
+		c.SQL.Observe = func(time.Duration, bool) {
+			if armed.Swap(false) {
+				panic("on purpose")
+			}
+		}
+	})
+	victim, other := s.Connect(), s.Connect()
+	expect(t, victim, "CREATE TABLE t (id int PRIMARY KEY); COMMIT; BEGIN; SELECT pg_advisory_lock(1); INSERT INTO t VALUES (1); LOCK t", "")
+	armed.Store(true)
+	expect(t, victim, "SELECT 1", "XX000")
+	expect(t, other, "INSERT INTO t VALUES (1) RETURNING pg_try_advisory_lock(1)", "t")
 }
 
 func TestLogin(t *testing.T) {

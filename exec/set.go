@@ -61,7 +61,7 @@ func (s *Session) assignOne(a command.Assignment, scope settings.Scope) error {
 		if err := s.checkIdentity(); err != nil {
 			return err
 		}
-		s.settings.Record("is_superuser", onOff(s.catalog().IsSuperuser(s.user())), scope)
+		s.settings.Record("is_superuser", settings.OnOff(s.catalog().IsSuperuser(s.user())), scope)
 	}
 	return s.checkModeChange(mode, s.settings.Transaction)
 }

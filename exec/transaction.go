@@ -243,7 +243,7 @@ func (s *Session) endBlock(c *command.End) (tag string, err error) {
 	s.begin()
 	return tag, s.beginBlock(&command.Begin{Modes: []command.Assignment{
 		{Name: "transaction_isolation", Args: []string{mode.Isolation}},
-		{Name: "transaction_read_only", Args: []string{onOff(mode.ReadOnly)}},
+		{Name: "transaction_read_only", Args: []string{settings.OnOff(mode.ReadOnly)}},
 	}})
 }
 

@@ -228,7 +228,8 @@ func (c *client) authenticate(user, secret string) string {
 		c.t.Fatal(err)
 	}
 	c.send(&pgproto3.SASLResponse{Data: []byte(final)})
-	return c.data[strings.Index(c.data, ",s="):]
+	_, rest, _ := strings.Cut(c.data, ",")
+	return rest
 }
 
 func encode(messages ...message) (data []byte) {

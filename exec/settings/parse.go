@@ -102,15 +102,19 @@ func parseNumber(def *definition, text string) (string, error) {
 }
 
 func parseBool(def *definition, text string) (string, error) {
-	s := strings.ToLower(text)
-	switch {
-	case s == "":
-	case s == "on" || s == "1" || strings.HasPrefix("true", s) || strings.HasPrefix("yes", s):
-		return "on", nil
-	case s == "off" || s == "of" || s == "0" || strings.HasPrefix("false", s) || strings.HasPrefix("no", s):
-		return "off", nil
+	on, err := types.Boolean.Parse(nil, text)
+	if err != nil {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, `parameter "%s" requires a Boolean value`, def.name)
 	}
-	return "", sqlerr.New(sqlerr.InvalidParameterValue, `parameter "%s" requires a Boolean value`, def.name)
+	return OnOff(on.Bool()), nil
+}
+
+// OnOff spells a boolean setting's value.
+func OnOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
 }
 
 func parseEnum(def *definition, text string) (string, error) {

@@ -3,9 +3,9 @@ package server
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -25,7 +25,7 @@ func Backup(ctx context.Context, source *pgconn.Config, dir string) (bytes int64
 		return 0, err
 	}
 	source = source.Copy()
-	maps.Copy(source.RuntimeParams, map[string]string{"replication": "true", "statement_timeout": "0"})
+	source.RuntimeParams["replication"], source.RuntimeParams["statement_timeout"] = "true", "0"
 	conn, err := pgconn.ConnectConfig(ctx, source)
 	if err != nil {
 		return 0, err
@@ -54,7 +54,7 @@ func (f folder) unpack(root string, archive *tar.Reader) (bytes int64, err error
 	dirs := map[string]bool{}
 	for {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {

@@ -116,7 +116,7 @@ func (s *script) runUntil(ctx context.Context, end int) error {
 	for _, statement := range statements {
 		s.offset += strings.Index(s.text[s.offset:], statement)
 		if copyFromStdin.MatchString(statement) {
-			return errors.New(`COPY FROM STDIN must stand on lines of its own, and its data must end with a line \.`)
+			return errors.New(`COPY FROM STDIN must stand on lines of its own, and its data must end with a line "\."`)
 		}
 		results, err := s.conn.Exec(ctx, statement).ReadAll()
 		if err != nil {

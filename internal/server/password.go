@@ -13,10 +13,8 @@ import (
 // keepPassword writes a generated password to the pgpass file, for the server's present address only.
 func (s *Server) keepPassword(generated string) error {
 	host, port, _ := net.SplitHostPort(s.Address())
-	var lines string
-	for _, host := range []string{strings.ReplaceAll(host, ":", `\:`), "localhost"} {
-		lines += fmt.Sprintf("%s:%s:*:%s:%s\n", host, port, superuser, generated)
-	}
+	rest := fmt.Sprintf(":%s:*:%s:%s\n", port, superuser, generated)
+	lines := strings.ReplaceAll(host, ":", `\:`) + rest + "localhost" + rest
 	if old, err := s.folder.read(passFile); err != nil || old == lines {
 		return err
 	}
