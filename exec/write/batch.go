@@ -28,6 +28,21 @@ func newLink(cat *catalog.Catalog, def *catalog.Constraint) *link {
 	return l
 }
 
+// standsIn reports whether the constraint is still there, on columns of the same types.
+// A change of type checks all rows anew, so it leaves no older key to check.
+func (l *link) standsIn(cat *catalog.Catalog) bool {
+	if cat.Object(l.def.OID) == nil {
+		return false
+	}
+	child, parent := cat.Table(l.child.OID), cat.Table(l.parent.OID)
+	for i, position := range l.def.Columns {
+		if !child.Columns[position].Type.Is(l.childType(i)) || !parent.Columns[l.parentColumns[i]].Type.Is(l.parentType(i)) {
+			return false
+		}
+	}
+	return true
+}
+
 func (l *link) childType(i int) types.Type  { return l.child.Columns[l.def.Columns[i]].Type }
 func (l *link) parentType(i int) types.Type { return l.parent.Columns[l.parentColumns[i]].Type }
 
@@ -44,7 +59,7 @@ func (l *link) toParent(s *Session, key []types.Value) (err error) {
 		if v.IsNull() || l.alike(i) {
 			continue
 		}
-		if key[i], err = builtin.Convert(s.env().Session, v, l.childType(i), l.parentType(i).Base(), builtin.Assignment); err != nil {
+		if key[i], err = builtin.Convert(s.env().Session, v, l.childType(i), l.parentType(i).Base(), builtin.Implicit); err != nil {
 			return err
 		}
 	}

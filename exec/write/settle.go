@@ -19,7 +19,7 @@ import (
 
 // settle checks a batch, or carries out its action.
 func (s *Session) settle(ctx context.Context, b *batch) error {
-	if s.tx.Catalog().Object(b.def.OID) == nil {
+	if !b.standsIn(s.tx.Catalog()) {
 		return nil
 	}
 	if b.def.Kind != catalog.ForeignKey {

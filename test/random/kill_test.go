@@ -33,7 +33,7 @@ var kills = flag.Int("kills", 4, "how many times TestKillLosesNothing kills the 
 func TestKillLosesNothing(t *testing.T) {
 	dir := t.TempDir()
 	binary, data := filepath.Join(dir, "vorodb.exe"), filepath.Join(dir, "data")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/vorodb").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", binary, "vorodb/cmd/vorodb").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	random := rand.New(rand.NewPCG(1, 1))
