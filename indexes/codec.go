@@ -74,13 +74,13 @@ func (c *codec) rowSet(s *rowset.Set) {
 	s.Freeze()
 }
 
-// writeHeader starts a file, and ends on a page boundary.
+// writeHeader starts a file, and ends on a page boundary. As with every write, Finish reports a failure.
 func writeHeader(w *pages.Writer, tag string, fields func(*codec)) {
 	c := codec{data: make([]byte, 8)}
 	text(&c, &tag)
 	fields(&c)
 	binary.LittleEndian.PutUint64(c.data, uint64(len(c.data)))
-	w.Write(c.data)
+	_, _ = w.Write(c.data)
 	w.Align()
 }
 

@@ -59,9 +59,9 @@ func (b *builder) planGrid(groups [][]uint32) bodyWriter {
 				packed[at/8] |= byte(cell << (at % 8))
 				packed[at/8+1] |= byte(cell << (at % 8) >> 8)
 			}
-			w.Write(packed[:len(packed)-1])
+			_, _ = w.Write(packed[:len(packed)-1])
 		}
-		w.Write(make([]byte, 8)) // so that cells can be read a word at a time
+		_, _ = w.Write(make([]byte, 8)) // so that cells can be read a word at a time
 		return context.Cause(ctx)
 	}
 }

@@ -91,11 +91,11 @@ func (b *builder) planClusters(groups [][]uint32) bodyWriter {
 		var buffer []byte
 		for m := 0; m < len(p.clusters) && ctx.Err() == nil; m++ {
 			buffer = b.encodeCluster(buffer, &p.clusters[m], groups[m], slots)
-			w.Write(buffer)
+			_, _ = w.Write(buffer)
 		}
-		w.Write(view[byte](b.slotsByID(slots)))
+		_, _ = w.Write(view[byte](b.slotsByID(slots)))
 		for _, node := range nodes {
-			w.Write(view[byte](node))
+			_, _ = w.Write(view[byte](node))
 		}
 		return context.Cause(ctx)
 	}
