@@ -80,7 +80,7 @@ func scale(axis *plot.Axis, logarithmic bool) {
 	axis.Scale, axis.Min, axis.Max = plot.LogScale{}, axis.Min/1.2, axis.Max*1.2
 	axis.Tick.Marker = plot.TickerFunc(func(low, high float64) (ticks []plot.Tick) {
 		steps := []float64{1, 2, 5}
-		if high/low > 1000 {
+		if high/low > 100 {
 			steps = steps[:1]
 		}
 		for power := -6; power <= 9; power++ {
@@ -98,7 +98,7 @@ func scale(axis *plot.Axis, logarithmic bool) {
 func save(path string, charts [][]chart) error {
 	const legendWidth = 4 * vg.Centimeter
 	tiles := draw.Tiles{Rows: len(charts), Cols: len(charts[0]), PadX: 12, PadY: 12, PadTop: 6, PadBottom: 6, PadLeft: 6, PadRight: legendWidth}
-	side := 14 * vg.Centimeter / vg.Length(math.Sqrt(float64(tiles.Cols)))
+	side := 18 * vg.Centimeter / vg.Length(math.Sqrt(float64(tiles.Cols)))
 	image := vgimg.New(side*vg.Length(tiles.Cols)+legendWidth, 0.8*side*vg.Length(tiles.Rows))
 	canvas := draw.New(image)
 	for i, row := range charts {
