@@ -68,10 +68,10 @@ func (c *Compiler) Expr(e *plan.Expr) Expr {
 		return Expr{slot: c.param(e.Index)}
 	}
 	if c.inConstant || !e.Constant() {
-		return Expr{call: c.compound(e)}
+		return Expr{call: c.metered(e)}
 	}
 	c.inConstant = true
-	call := c.compound(e)
+	call := c.metered(e)
 	c.inConstant = false
 	return Expr{call: c.remember(plan.Needs{}, call)}
 }
@@ -84,6 +84,27 @@ func (c *Compiler) param(index int) *types.Value {
 		c.params[index] = new(types.Value)
 	}
 	return c.params[index]
+}
+
+// metered compiles an expression whose latest value counts toward the run's memory, if that value is huge.
+func (c *Compiler) metered(e *plan.Expr) evalFunc {
+	const huge = 1 << 20
+	compute := c.compound(e)
+	if e.Type.Width() > 0 {
+		return compute
+	}
+	var memory *Account
+	return func() (types.Value, error) {
+		v, err := compute()
+		if err != nil || v.Len() < huge {
+			return v, err
+		}
+		if memory == nil {
+			memory = c.Account()
+		}
+		memory.Free()
+		return v, memory.Add(v.Len())
+	}
 }
 
 func (c *Compiler) compound(e *plan.Expr) evalFunc {

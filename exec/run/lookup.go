@@ -152,6 +152,9 @@ func (c *columnTest) match(t *table, within *engine.RowSet) (*engine.RowSet, err
 	if c.List && !v.IsNull() {
 		values = v.Array().Values()
 	}
+	if c.Column == plan.RowIDColumn {
+		return rowsAmong(t.view, values, within), nil
+	}
 	var ranges []engine.Range
 	for _, v := range values {
 		if !v.IsNull() {
@@ -162,6 +165,16 @@ func (c *columnTest) match(t *table, within *engine.RowSet) (*engine.RowSet, err
 		return new(engine.RowSet), nil
 	}
 	return t.view.Match(t.io, c.Column, ranges, within)
+}
+
+func rowsAmong(view *engine.View, ids []types.Value, within *engine.RowSet) *engine.RowSet {
+	set := new(engine.RowSet)
+	for _, v := range ids {
+		if id := engine.RowID(v.Int()); !v.IsNull() && view.Visible(id) && (within == nil || within.Contains(id)) {
+			set.Add(id)
+		}
+	}
+	return set
 }
 
 // ranges returns the values that compare with v as the test asks.

@@ -67,6 +67,9 @@ func (c *Compiler) collect(q *plan.Query) evalFunc {
 		defer memory.Free()
 		var elems []types.Value
 		err := Each(op, func() error {
+			if nested && result.IsNull() {
+				return sqlerr.New(sqlerr.NullValueNotAllowed, "cannot accumulate null arrays")
+			}
 			elems = append(elems, *result)
 			return memory.Add(valueSize + result.Len())
 		})

@@ -12,10 +12,11 @@ import (
 
 // side is an input of a join, with the conditions that concern it alone.
 type side struct {
-	node    plan.Node
-	outputs plan.ColSet
-	after   plan.ColSet // the columns of other sides that it reads, or must follow: it runs again for each of their rows
-	conds   []*plan.Expr
+	node      plan.Node
+	outputs   plan.ColSet
+	after     plan.ColSet // the columns of other sides that it reads, or must follow: it runs again for each of their rows
+	conds     []*plan.Expr
+	joinConds []int // those of a joinGraph's conditions that may be ready once it is joined
 	answer
 	probes map[string]plan.Node // its plans under further conditions, by which those are
 }
@@ -37,9 +38,10 @@ func (o *optimizer) outerJoin(n *plan.Join, r request) answer {
 	right := newSide(rightNode, leftOutputs)
 	below, above := request{}, r.conds
 	if n.Kind != plan.FullJoin {
-		right.conds, on = partition(on, func(e *plan.Expr) bool { return stableWithout(e, leftOutputs) })
 		below = r.lossy()
 		below.conds, above = partition(r.conds, func(e *plan.Expr) bool { return stableWithout(e, right.outputs) })
+		on = append(on, carryConstants(slices.Concat(below.conds, on), leftOutputs.Union(right.outputs))...)
+		right.conds, on = partition(on, func(e *plan.Expr) bool { return stableWithout(e, leftOutputs) })
 		below.order = orderWithout(r.order, right.outputs)
 		below.limited = r.limited && n.Kind == plan.LeftJoin && above == nil
 	}
@@ -94,6 +96,7 @@ func (o *optimizer) innerJoins(n *plan.Join, r request) (a answer) {
 	g := new(joinGraph)
 	g.add(n)
 	g.conds = append(g.conds, r.conds...)
+	g.conds = append(g.conds, carryConstants(g.conds, g.outputs)...)
 	// The columns of a side that has one row at most are as good as constants: a search may take its query from them.
 	var singles []*side
 	var constant plan.ColSet
@@ -108,9 +111,14 @@ func (o *optimizer) innerJoins(n *plan.Join, r request) (a answer) {
 			singles, constant = append(singles, s), constant.Union(s.outputs)
 		}
 	}
-	for _, cond := range g.conds {
+	for i, cond := range g.conds {
 		reads := cond.Needs().Columns
 		g.reads = append(g.reads, reads.Minus(reads.Minus(g.outputs)))
+		for _, s := range g.sides {
+			if reads.Meets(s.outputs) || g.reads[i].Empty() {
+				s.joinConds = append(s.joinConds, i)
+			}
+		}
 	}
 	starts := slices.DeleteFunc(slices.Clone(g.sides), func(s *side) bool { return !s.after.Empty() })
 	// With two sides both starts are tried, so the larger one can stream past a hash table of the smaller.
@@ -163,6 +171,9 @@ func atMostOneRow(node plan.Node) bool {
 	return false
 }
 
+// sidesTried keeps the planning of a very long join from taking cubic time.
+const sidesTried = 24
+
 // joinFrom joins the other sides to a plan of the first ones, each time taking the one that looks cheapest.
 // Every join keeps the order of its left input, so the result keeps that plan's.
 func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows float64) plan.Node {
@@ -170,15 +181,19 @@ func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows f
 	for _, s := range first {
 		joined = joined.Union(s.outputs)
 	}
-	applied := make([]bool, len(g.conds))
 	left := slices.DeleteFunc(slices.Clone(g.sides), func(s *side) bool { return slices.Contains(first, s) })
-	if len(left) == 0 {
-		return o.filtered(node, g.conds)
+	applied := make([]bool, len(g.conds))
+	var among []*plan.Expr
+	for i, reads := range g.reads {
+		if applied[i] = reads.Minus(joined).Empty() && (len(left) == 0 || !reads.Empty()); applied[i] {
+			among = append(among, g.conds[i])
+		}
 	}
+	node = o.filtered(node, among)
 	ready := func(s *side) (indexes []int) {
 		available := joined.Union(s.outputs)
-		for i, reads := range g.reads {
-			if !applied[i] && reads.Minus(available).Empty() && (len(left) == 1 || !reads.Empty()) {
+		for _, i := range s.joinConds {
+			if !applied[i] && g.reads[i].Minus(available).Empty() && (len(left) == 1 || !g.reads[i].Empty()) {
 				indexes = append(indexes, i)
 			}
 		}
@@ -187,7 +202,7 @@ func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows f
 	for len(left) > 0 {
 		var best plan.Node
 		bestAt, bestScore := 0, math.Inf(1)
-		for at, s := range left {
+		for at, s := range left[:min(len(left), sidesTried)] {
 			if !s.after.Minus(joined).Empty() {
 				continue
 			}

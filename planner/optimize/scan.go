@@ -73,6 +73,11 @@ func (p *scanPlanner) sequential(conds []*plan.Expr) *plan.Scan {
 	var rest []*plan.Expr
 	setup, candidates := scanStartCost, p.tableRows
 	for _, cond := range conds {
+		if key, test, ok := p.test(cond); ok && test.Op == builtin.Equal && p.scan.RowID != 0 && plainColumn(key) == p.scan.RowID {
+			test.Column = plan.RowIDColumn
+			access.Tests, candidates = append(access.Tests, test), 1
+			continue
+		}
 		test, ok := p.columnTest(cond)
 		if !ok || p.scan.Table.Columns[test.Column].Type.Width() < 0 ||
 			test.List && (test.Value.Bare().Op != plan.OpArray && test.Value.Op != plan.OpConst || listLength(test.Value) > longestList) {
@@ -105,7 +110,7 @@ func (p *scanPlanner) virtualScan() plan.Node {
 
 // test takes a condition apart into an expression over the table and a value that is known when the scan starts.
 func (p *scanPlanner) test(cond *plan.Expr) (key *plan.Expr, test plan.Test, ok bool) {
-	test = plan.Test{Column: -1, Op: builtin.Equal, Cond: cond}
+	test = plan.Test{Column: plan.IndexExpression, Op: builtin.Equal, Cond: cond}
 	switch {
 	case cond.Op == plan.OpColumn:
 		key, test.Value = cond, plan.Const(types.Boolean, types.Bool(true))

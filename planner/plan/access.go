@@ -22,12 +22,18 @@ type Access struct {
 
 // Test compares a column, or an index's key, with a value that is known when the scan starts.
 type Test struct {
-	Column int // a position in the table, or -1 for an index's expression
+	Column int // a position in the table, or one of the constants below
 	Op     builtin.Comparison
 	Value  *Expr
 	List   bool  // Value is an array, and the test is = ANY
 	Cond   *Expr // as the query has it, to be shown
 }
+
+// What a Test may compare besides a column.
+const (
+	IndexExpression = -1
+	RowIDColumn     = -2 // only for equality
+)
 
 // KeyLookup reads a range of an ordered index.
 type KeyLookup struct {

@@ -5,14 +5,14 @@ import "slices"
 // Parts is what a node is made of, so that a pass over a plan needs no case for most kinds of node.
 type Parts struct {
 	Inputs  []*Node  // subplans, the main input first
-	Exprs   []**Expr // none of them nil
+	Exprs   []**Expr // none of them nil or a mere constant
 	Reads   []Col    // read directly, not through Exprs
 	Defines []Col
 }
 
 func (p *Parts) addExpr(exprs ...**Expr) {
 	for _, e := range exprs {
-		if *e != nil {
+		if *e != nil && (*e).Op != OpConst {
 			p.Exprs = append(p.Exprs, e)
 		}
 	}
