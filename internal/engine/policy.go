@@ -19,7 +19,7 @@ type limits struct {
 	segment   limit // a segment is merged no further: 131,072 rows or 16 MB
 	run       limit // nor is a run of keys: 8,388,608 rows or 256 MB
 	uncovered limit // rows join a vector index: 2,048 rows or 1 MB
-	fewest    int   // fewer rows than this are not worth a model: 64
+	fewest    int   // fewer rows than this are not worth a model or a part: 64
 	idle      time.Duration
 }
 
@@ -109,8 +109,8 @@ func (l *limits) planVectors(s *store, sh *shelf, idle bool) *job {
 	if p := s.shelves[0].find(s.next - 1); p != nil {
 		uncovered.bytes = int64(uncovered.rows) * p.bytes / int64(p.rows)
 	}
-	due := uncovered.rows >= l.fewest && (l.uncovered.reachedBy(uncovered) || idle && uncovered.rows > rows/32)
-	if due && unseen > rows/2 || idle && (unseen > rows/4 && unseen >= l.fewest || rows < sh.training.Rows/2) {
+	due := uncovered.rows >= l.fewest && (idle || l.uncovered.reachedBy(uncovered))
+	if due && unseen > rows/2 || idle && (unseen > rows/8 && unseen >= l.fewest || rows < sh.training.Rows/2) {
 		return &job{parts: sh.parts, retrain: true}
 	}
 	if sh.model == nil {
@@ -122,15 +122,15 @@ func (l *limits) planVectors(s *store, sh *shelf, idle bool) *job {
 		}
 	}
 	// New rows are built together with the parts before them, back to one that is much larger.
-	ratio, from, sum := 6, len(sh.parts), uncovered.rows
+	ratio, small, from, sum := 6, 0, len(sh.parts), uncovered.rows
 	if idle {
-		ratio = 24
+		ratio, small = 24, l.tail.rows
 	}
 	if !due && idle && from > 0 {
 		from, sum = from-1, sum+sh.parts[from-1].rows
 	}
 	start := from
-	for ; from > 0 && sh.parts[from-1].rows <= ratio*sum && sh.parts[from-1].rows+sum <= sh.model.PartRows(); from-- {
+	for ; from > 0 && sh.parts[from-1].rows <= max(ratio*sum, small) && sh.parts[from-1].rows+sum <= sh.model.PartRows(); from-- {
 		sum += sh.parts[from-1].rows
 	}
 	if !due && (!idle || from == start) {

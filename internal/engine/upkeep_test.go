@@ -25,7 +25,7 @@ func TestUpkeepSettlesUnasked(t *testing.T) {
 			s := e.published.Load().store(items)
 			sh := findShelf(s.shelves, byVec)
 			unseen, uncovered := s.live.Count(sh.training.Through, s.next), s.live.Count(sh.covered(), s.next)
-			if len(sh.parts) > 2 || unseen > rows/4 || uncovered > rows/32 {
+			if len(sh.parts) > 2 || unseen > rows/8 || uncovered >= e.limits.fewest {
 				t.Fatalf("%d parts, %d rows that the model has not seen, %d in no part", len(sh.parts), unseen, uncovered)
 			}
 		}
