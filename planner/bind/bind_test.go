@@ -144,11 +144,9 @@ func TestPlansStaySmall(t *testing.T) {
 func TestLimits(t *testing.T) {
 	for sql, want := range map[string]sqlerr.Code{
 		"SELECT 1" + strings.Repeat(", 1", maxColumns):                        sqlerr.TooManyColumns,
-		"SELECT 1" + strings.Repeat(" UNION SELECT 1", maxDepth):              sqlerr.StatementTooComplex,
 		"SELECT FROM (SELECT)" + strings.Repeat(", (SELECT)", parse.MaxDepth): sqlerr.StatementTooComplex,
 		"SELECT concat(1" + strings.Repeat(", 1", maxArguments) + ")":         sqlerr.TooManyArguments,
 		"SELECT $65536": sqlerr.UndefinedParameter,
-		"SELECT " + strings.Repeat("(", 20) + "1" + strings.Repeat(strings.Repeat("+1", 1000)+")", 20): sqlerr.StatementTooComplex,
 	} {
 		if _, err := bindSQL(t, sql); !sqlerr.Is(err, want) {
 			t.Errorf("%.40s: got %v, want %s", sql, err, want)

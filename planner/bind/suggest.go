@@ -32,7 +32,7 @@ func (b *Binder) suggest(err failure, qualifier, name string) failure {
 		}
 	}
 	if len(found) > 0 && len(found) <= maxSuggested {
-		err.WithHint("Perhaps you meant to reference %s.", strings.Join(found, " or "))
+		return err.WithHint("Perhaps you meant to reference %s.", strings.Join(found, " or "))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -279,8 +280,8 @@ func subqueryName(link *ast.SubLink) string {
 }
 
 func lastName(parts []*ast.Node) string {
-	for i := len(parts) - 1; i >= 0; i-- {
-		if word := parts[i].GetString_(); word != nil {
+	for _, part := range slices.Backward(parts) {
+		if word := part.GetString_(); word != nil {
 			return word.Sval
 		}
 	}

@@ -9,6 +9,8 @@ import (
 const (
 	// MaxDepth bounds how deep a statement nests: open brackets, CASEs, joins, and operators in a chain.
 	MaxDepth = 2000
+	// maxSetOperations bounds a statement's UNIONs and the like, which nest although they do not look it.
+	maxSetOperations = 4 * MaxDepth
 	// maxTokens bounds a query's trees, which take about 150 bytes a token.
 	maxTokens = 4 << 20
 	// maxGrammarBytes bounds the text that the grammar sees, for it reserves 13 bytes for each.
@@ -37,25 +39,27 @@ type level struct {
 	base     int // the depth where it opened
 	joins    int // since the last comma
 	chain    int // operators since the last token that ends them all
+	inner    int // the height of the tallest level within it
+	height   int // bounds that of its tree so far, but for a few nodes
 	readings int // at most how often the grammar reads a token here
 	between  bool
 	isCase   bool
 }
 
-func (l level) depth() int { return l.base + l.joins + l.chain }
-
 // scan is the guard's state within one statement.
 type scan struct {
 	*guard
 	level
-	outer     []level
-	statement *Statement
-	previous  token
-	opened    int  // parentheses in a row just before this token
-	escapes   bool // the last string, which the next may continue, takes backslashes
-	lifts     bool
-	liftedLen int
-	atomic    bool // a function's body follows, semicolons and all
+	outer         []level
+	statement     *Statement
+	previous      token
+	opened        int  // parentheses in a row just before this token
+	escapes       bool // the last string, which the next may continue, takes backslashes
+	lifts         bool
+	liftedLen     int
+	setOperations int
+	operatorEnd   int  // of the last character of an operator
+	atomic        bool // a function's body follows, semicolons and all
 }
 
 // token is what the guard needs to know of the token before.
@@ -101,10 +105,11 @@ func (g *guard) next() (*Statement, error) {
 func (s *scan) check() error {
 	s.tokens++
 	s.work += s.readings
+	s.height = max(s.height, s.joins+s.chain+s.inner)
 	switch {
 	case s.tokens > maxTokens:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "query is too long").WithDetail("A query may have %d tokens.", maxTokens)
-	case s.depth() > MaxDepth:
+	case s.base+s.height > MaxDepth || s.setOperations > maxSetOperations:
 		return TooDeep().At(s.pos - 1)
 	case s.work > workPerToken*s.tokens+spareWork:
 		return sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex to parse").At(s.pos - 1)
@@ -163,13 +168,13 @@ func (s *scan) read() {
 // scanner reads to the end of the row for each.
 func (s *scan) operator(start int) {
 	c := s.query[start]
-	inRow := start > s.statement.offset && class[s.query[start-1]] == 0
-	if !inRow || c == '+' || c == '-' {
+	if start != s.operatorEnd || c == '+' || c == '-' {
 		s.chain++
 	}
-	if inRow {
+	if start > 0 && class[s.query[start-1]] == 0 {
 		s.work += s.chain / 16
 	}
+	s.operatorEnd = s.pos
 }
 
 func (s *scan) word(start int, previous token, opened int) {
@@ -202,9 +207,11 @@ func (s *scan) word(start int, previous token, opened int) {
 		s.previous = retried
 	case "as":
 		s.previous = label
-	case "not", "between":
+	case "not", "operator", "collate", "at", "is", "isnull", "notnull", "in", "like", "ilike", "similar":
 		s.chain++
-		s.between = s.between || string(word) == "between"
+	case "between":
+		s.chain++
+		s.between = true
 	case "and":
 		if !s.between {
 			s.chain = 0
@@ -212,7 +219,10 @@ func (s *scan) word(start int, previous token, opened int) {
 		s.between = false
 	case "or", "when", "then", "else":
 		s.chain = 0
+	case "create":
+		s.work += s.trialCost() // of a table's column list, which is first read as that of CREATE TABLE AS
 	case "union", "intersect", "except":
+		s.setOperations++
 		s.joins, s.chain = 0, 0
 	case "join":
 		s.joins++
@@ -242,17 +252,20 @@ func (s *scan) subquery(opened int) {
 
 // retry notes that the grammar may read this level up to n times, failing in all but the last.
 func (s *scan) retry(n int) {
-	s.work += s.readings * (n - 1) * ((s.pos - s.statement.offset - s.liftedLen) / bytesPerWork)
+	s.work += s.readings * (n - 1) * s.trialCost()
 	s.readings *= n
 }
 
+func (s *scan) trialCost() int { return (s.pos - s.statement.offset - s.liftedLen) / bytesPerWork }
+
 func (s *scan) push(isCase bool) {
 	s.outer = append(s.outer, s.level)
-	s.level = level{base: s.depth() + 1, readings: s.readings, isCase: isCase}
+	s.level = level{base: s.base + s.joins + s.chain + 1, readings: s.readings, isCase: isCase}
 }
 
 func (s *scan) pop() {
 	if n := len(s.outer) - 1; n >= 0 {
+		s.outer[n].inner = max(s.outer[n].inner, s.height+1)
 		s.level, s.outer = s.outer[n], s.outer[:n]
 	}
 }
