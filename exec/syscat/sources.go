@@ -287,8 +287,10 @@ func usedColumns(r *reader, x thing, list []thing) []thing {
 }
 
 func commented(r *reader) []thing {
-	list := where(allObjects, func(_ *reader, x *thing) bool { return x.constraint == nil })(r)
-	return append(list, allConstraints(r)...)
+	if r.key.IsNull() {
+		return append(allObjects(r), allConstraints(r)...)
+	}
+	return allObjects(r)
 }
 
 // catalogOIDs gives the system relation that lists each class of object.

@@ -8,9 +8,9 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
 
+	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
-	"vorodb/internal/types"
 	"vorodb/planner/bind"
 	"vorodb/planner/parse"
 )
@@ -267,13 +267,12 @@ func checkPersistence(t, target *catalog.Table) {
 	}
 }
 
-// checkKeyTypes requires that each column of a foreign key has the key encoding of the column that it points at.
+// checkKeyTypes requires that each column of a foreign key converts to the type of the column that it points at.
 func (r *resolver) checkKeyTypes(k *catalog.Constraint) {
-	isText := func(t types.Type) bool { return t.Is(types.Text) || t.Is(types.Varchar) || t.Is(types.Name) }
 	for i, position := range k.Columns {
 		from, to := r.table(k.Parent).Columns[position], r.table(k.References.Table).Columns[k.References.Columns[i]]
 		a, b := from.Type, to.Type
-		if a.Is(b) || a.IsInteger() && b.IsInteger() || a.IsFloat() && b.IsFloat() || isText(a) && isText(b) {
+		if _, converts := builtin.Cast(a, b, builtin.Implicit); converts || a.IsInteger() && b.IsInteger() {
 			continue
 		}
 		refuse(sqlerr.New(sqlerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, k.Name).

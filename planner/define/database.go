@@ -14,7 +14,7 @@ import (
 func (r *resolver) createSchema(n *ast.CreateSchemaStmt) {
 	unsupported(len(n.SchemaElts) > 0, "a statement within CREATE SCHEMA")
 	refuse(r.Require(r.User, r.Object(r.DB), catalog.Create))
-	owner := catalog.Get[*catalog.Role](r.Catalog, r.User)
+	owner := r.me
 	if n.Authrole != nil {
 		owner = r.role(n.Authrole)
 		r.requireMember(owner)
@@ -62,7 +62,7 @@ func (r *resolver) updateExtension(n *ast.AlterExtensionStmt) {
 }
 
 func (r *resolver) requireCreateDB() {
-	if me := catalog.Get[*catalog.Role](r.Catalog, r.User); !me.Superuser && !me.CreateDB {
+	if !r.me.Superuser && !r.me.CreateDB {
 		fail(sqlerr.InsufficientPrivilege, "permission denied to create database")
 	}
 }

@@ -24,7 +24,7 @@ import (
 // Statement is a DDL statement whose names are not resolved yet. It may be resolved many times.
 type Statement struct {
 	Tag    string
-	Source *parse.Statement
+	Source *parse.Statement // nil for a statement that the server makes itself
 	// OutsideTransaction is the statement's name in the error for running it in a transaction block, or "" if it may.
 	OutsideTransaction string
 	// ReadOnly marks the statements that a read-only transaction may run.
@@ -231,6 +231,9 @@ func (s *Statement) Resolve(b *bind.Binder, env Env) (change *Change, err error)
 	}()
 	defer rescue(&err)
 	r := &resolver{Binder: b, env: env, before: b.Catalog}
+	if r.me = catalog.Get[*catalog.Role](b.Catalog, b.User); r.me == nil && s.Source != nil {
+		fail(sqlerr.UndefinedObject, "role %d was concurrently dropped", b.User)
+	}
 	s.resolve(r)
 	return &r.Change, nil
 }

@@ -108,7 +108,7 @@ func (r *resolver) grantByDefault(n *ast.AlterDefaultPrivilegesStmt) {
 	options := byName(n.Options)
 	creators, schemas := r.roles(options["roles"].GetArg().GetList().GetItems()), []catalog.OID{0}
 	if creators == nil {
-		creators = append(creators, catalog.Get[*catalog.Role](r.Catalog, r.User))
+		creators = append(creators, r.me)
 	}
 	if d := options["schemas"]; d != nil {
 		schemas = nil

@@ -131,9 +131,10 @@ func IsCall(text string) bool {
 // checkIndex checks an index against its table, and sets the types of its keys and the columns that it uses.
 func (r *resolver) checkIndex(ix *catalog.Index) {
 	t := r.table(ix.Table)
-	row, columns := r.NewRow(t), slices.Clone(ix.Include)
+	b, row := r.scratch(t)
+	columns := slices.Clone(ix.Include)
 	bindText := func(text string, clause bind.Clause) types.Type {
-		e := must(r.Expr(parseExpression(text), clause, row, nil))
+		e := must(b.Expr(parseExpression(text), clause, row, nil))
 		columns = append(columns, row.Reads(e)...)
 		return e.Type
 	}

@@ -20,6 +20,7 @@ type resolver struct {
 	Change
 	env    Env
 	before *catalog.Catalog
+	me     *catalog.Role
 }
 
 type refusal struct{ error }

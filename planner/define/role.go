@@ -47,8 +47,7 @@ func (r *resolver) requireAdmin(role *catalog.Role, verb string) {
 	if catalog.IsSystem(role) {
 		fail(sqlerr.ReservedName, `role name "%s" is reserved`, role.Name)
 	}
-	me := catalog.Get[*catalog.Role](r.Catalog, r.User)
-	if !me.Superuser && (!me.CreateRole || role.Owner != me.OID || role.Superuser) {
+	if !r.me.Superuser && (!r.me.CreateRole || role.Owner != r.me.OID || role.Superuser) {
 		fail(sqlerr.InsufficientPrivilege, "permission denied to %s role", verb)
 	}
 }
@@ -72,7 +71,6 @@ func (r *resolver) alterRole(n *ast.AlterRoleStmt) {
 
 // putRole applies options to a role that is not in the draft, and puts it. joining is false for ALTER GROUP DROP USER.
 func (r *resolver) putRole(role *catalog.Role, options map[string]*ast.DefElem, joining bool) {
-	me := catalog.Get[*catalog.Role](r.Catalog, r.User)
 	flags := map[string]*bool{
 		"superuser": &role.Superuser, "createdb": &role.CreateDB, "createrole": &role.CreateRole,
 		"canlogin": &role.Login, "inherit": &role.Inherit,
@@ -80,7 +78,7 @@ func (r *resolver) putRole(role *catalog.Role, options map[string]*ast.DefElem, 
 	for name, d := range options {
 		switch name {
 		case "superuser", "createdb", "createrole", "canlogin", "inherit":
-			if isOn(d) && !me.Superuser && (name == "superuser" || name == "createdb" && !me.CreateDB) {
+			if isOn(d) && !r.me.Superuser && (name == "superuser" || name == "createdb" && !r.me.CreateDB) {
 				fail(sqlerr.InsufficientPrivilege, "permission denied to give the attribute %s", strings.ToUpper(name))
 			}
 			*flags[name] = isOn(d)

@@ -208,8 +208,8 @@ func (r *resolver) generatedFrom(t *catalog.Table, position int) []int {
 	if text == "" {
 		return nil
 	}
-	row := r.NewRow(t)
-	return row.Reads(must(r.Stored(text, row, nil)))
+	b, row := r.scratch(t)
+	return row.Reads(must(b.Stored(text, row, nil)))
 }
 
 // The bits of TableLikeClause.Options.

@@ -21,13 +21,19 @@ import (
 // The catalog keeps expressions and queries as SQL text that means the same in every session and after any rename:
 // an expression names its columns without a table, and freeze replaces the literals whose meaning could drift.
 
+// scratch returns a binder for expressions that are checked but not run, and a row of table t, which may be nil.
+// The statement's own binder limits its columns, and a wide table with many expressions would use them up.
+func (r *resolver) scratch(t *catalog.Table) (b *bind.Binder, row bind.Row) {
+	if b = bind.New(r.Env, r.Source); t != nil {
+		row = b.NewRow(t)
+	}
+	return b, row
+}
+
 // expression binds an expression over a table, or over none. It returns the text to store and the columns read.
 func (r *resolver) expression(node *ast.Node, clause bind.Clause, t *catalog.Table, into *catalog.Column) (string, *plan.Expr, []int) {
-	var row bind.Row
-	if t != nil {
-		row = r.NewRow(t)
-	}
-	e := must(r.Expr(node, clause, row, into))
+	b, row := r.scratch(t)
+	e := must(b.Expr(node, clause, row, into))
 	node = proto.CloneOf(node)
 	r.freeze(node, []*plan.Expr{e})
 	eachColumnRef(node, func(ref *ast.ColumnRef) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
