@@ -26,6 +26,7 @@ var samples = map[types.Type]string{
 	types.Name:     "abc|a|" + strings.Repeat("long é ", 12),
 	types.Char:     `a|Z||\351`,
 	types.Oid:      "0|23|4294967295|-2",
+	types.TID:      "(0,1)|(0,2)|(7,300)|(4294967295,1)",
 	types.Bytea:    `|abc|\x00ff10|\x61 62|a\\b\001|` + strings.Repeat("0123456789", 12),
 	types.UUID:     "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|{A0EEBC999C0B4EF8BB6D6BB9BD380A12}|00000000-0000-0000-0000-000000000000",
 	types.Date:     "2000-01-01|2024-02-29|1999-12-31|2021-01-31|20200308|Jan 8, 1999|1/8/99|8-Feb-2001|0044-03-15 BC|0001-01-01|5874897-12-31|infinity|-infinity",

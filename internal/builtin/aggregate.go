@@ -39,7 +39,7 @@ func defineAggregates(r *Registry) {
 		r.aggregate("bit_xor", takes(t), t, folding(bitXor))
 	}
 	for _, t := range slices.Concat(integerTypes, floatTypes, timestampTypes, takes(types.Numeric, types.Text, types.Bpchar, types.Bytea,
-		types.Oid, types.Inet, types.Date, types.Time, types.Interval, types.AnyArray, types.Record)) {
+		types.Oid, types.TID, types.Inet, types.Date, types.Time, types.Interval, types.AnyArray, types.Record)) {
 		r.aggregate("min", takes(t), t, extreme(-1))
 		r.aggregate("max", takes(t), t, extreme(1))
 	}

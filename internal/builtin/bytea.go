@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"hash"
 	"hash/crc32"
-	"io"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ import (
 
 func defineBytes(r *Registry) {
 	digest := func(h hash.Hash, s string) []byte {
-		io.WriteString(h, s)
+		h.Write(types.String(s).Bytes())
 		return h.Sum(nil)
 	}
 	for _, k := range []kind[string]{text, bytea} {

@@ -19,7 +19,7 @@ var holds = [...][3]bool{
 func defineComparisons(r *Registry) {
 	// Within a family, any two types compare without a cast.
 	families := [][]types.Type{integerTypes, floatTypes, {types.Text, types.Name}}
-	for _, t := range takes(types.Boolean, types.Numeric, types.Bpchar, types.Char, types.Bytea, types.Oid, types.XID, types.UUID,
+	for _, t := range takes(types.Boolean, types.Numeric, types.Bpchar, types.Char, types.Bytea, types.Oid, types.XID, types.TID, types.UUID,
 		types.Inet, types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.JSONB,
 		types.Vector, types.HalfVec, types.AnyArray, types.Record) {
 		families = append(families, takes(t))

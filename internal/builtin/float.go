@@ -124,7 +124,7 @@ func power(x, y float64) (value, error) {
 
 func widthBucket(args []value) (value, error) {
 	x, low, high, count := args[0].Float(), args[1].Float(), args[2].Float(), args[3].Int()
-	problem := ""
+	var problem string
 	switch {
 	case count <= 0:
 		problem = "count must be greater than zero"

@@ -106,7 +106,7 @@ func formatArgument(c Call, args []value, i int, verb string) (string, error) {
 	switch {
 	case verb == "":
 		return "", errParameter("unterminated format() type specifier")
-	case !strings.Contains("sIL", verb):
+	case verb != "s" && verb != "I" && verb != "L":
 		return "", errParameter(`unrecognized format() type specifier "%s"`, verb)
 	case i == 0:
 		return "", errParameter("format specifies argument 0, but arguments are numbered from 1")

@@ -39,8 +39,8 @@ func defineText(r *Registry) {
 	}
 	pure2(r, "starts_with ^@", text, text, boolean, strings.HasPrefix)
 	pure2(r, "strpos position", text, text, integer, func(s, part string) int {
-		if i := strings.Index(s, part); i >= 0 {
-			return utf8.RuneCountInString(s[:i]) + 1
+		if before, _, found := strings.Cut(s, part); found {
+			return utf8.RuneCountInString(before) + 1
 		}
 		return 0
 	})

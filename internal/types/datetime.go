@@ -146,7 +146,7 @@ func fitMoment(t Type, v Value, _ bool) (Value, error) {
 
 // roundMicros rounds to some digits of a second, with halves away from zero.
 func roundMicros(micros int64, digits int) int64 {
-	unit := int64(exactPow10[maxTimeDigits-digits])
+	unit := pow10[maxTimeDigits-digits]
 	rest := micros % unit
 	return micros - rest + 2*rest/unit*unit
 }

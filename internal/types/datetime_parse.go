@@ -275,7 +275,8 @@ func (p *momentParser) date() (time.Time, error) {
 		n, _ := strconv.ParseInt(p.numbers[i], 10, 32)
 		return int(n)
 	}
-	yearAt, month, day := 0, p.month, 0
+	var yearAt, day int
+	month := p.month
 	switch yearFirst := len(p.numbers[0]) > 2; {
 	case yearFirst && month != 0:
 		day = number(1)

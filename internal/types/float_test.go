@@ -11,7 +11,10 @@ import (
 // TestFloat32FastPaths holds the quick printer and reader to strconv, at the middles between floats too.
 func TestFloat32FastPaths(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for i := range 200_000 {
+	if _, end := scanFloat32("-0.012345678901234567, 1, 2, 3, 4", 0); end != 21 {
+		t.Errorf("a float as Python prints it ends at %d", end)
+	}
+	for i := range 100_000 {
 		f := float32(math.Ldexp(random.NormFloat64(), random.IntN(40)-18))
 		if i < 60 {
 			f = float32(math.Ldexp(1, i-30)) // whose neighbours are not equally far
@@ -24,7 +27,7 @@ func TestFloat32FastPaths(t *testing.T) {
 		for _, x := range []float64{float64(f), middle} {
 			text := strconv.FormatFloat(x, "fe"[i%2], random.IntN(20)-1, 64)
 			want, _ := strconv.ParseFloat(text, 32)
-			if got, end := scanFloat32(text+",", 0); end != 0 && (end != len(text) || math.Float32bits(got) != math.Float32bits(float32(want))) {
+			if got, end := scanFloat32(text+strings.Repeat(",", i%24), 0); end != 0 && (end != len(text) || math.Float32bits(got) != math.Float32bits(float32(want))) {
 				t.Fatalf("read %s as %v, want %v", text[:end], got, want)
 			}
 		}

@@ -2,6 +2,7 @@ package types
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"vorodb/internal/sqlerr"
@@ -29,7 +30,7 @@ func (t Type) WithModifiers(mods []int32) (Type, error) {
 	n, limit, noun, name := mods[0], int32(maxStringLength), "length", t.Name()
 	switch t.Base() {
 	case Numeric:
-		mods = append(mods[:len(mods):len(mods)], 0)
+		mods = append(slices.Clip(mods), 0)
 		switch {
 		case len(mods) > 3:
 			return invalid("invalid NUMERIC type modifier")

@@ -18,6 +18,7 @@ var (
 	RegProc      = Type{24, NoMod}
 	Text         = Type{25, NoMod}
 	Oid          = Type{26, NoMod}
+	TID          = Type{27, NoMod} // a row id
 	XID          = Type{28, NoMod}
 	OidVector    = Type{30, NoMod} // an array whose subscripts start at 0
 	JSON         = Type{114, NoMod}
@@ -81,6 +82,7 @@ func init() {
 		RegProc:      {Name: "regproc", Len: 4, Category: 'N', Array: 1008, Input: "regprocin", codec: regCodec},
 		Text:         {Name: "text", Len: -1, Category: 'S', Preferred: true, Array: 1009, Input: "textin", Collation: DefaultCollation, codec: textCodec},
 		Oid:          {Name: "oid", Len: 4, Category: 'N', Preferred: true, Array: 1028, Input: "oidin", codec: oidCodec},
+		TID:          {Name: "tid", Len: 6, Category: 'U', Array: 1010, Input: "tidin", codec: tidCodec},
 		XID:          {Name: "xid", Len: 4, Category: 'U', Array: 1011, Input: "xidin", codec: oidCodec},
 		OidVector:    {Name: "oidvector", Len: -1, Category: 'A', Elem: Oid.OID, Array: 1013, Input: "oidvectorin", codec: spacedArrayCodec},
 		JSON:         {Name: "json", Len: -1, Category: 'U', Array: 199, codec: jsonCodec},

@@ -81,21 +81,24 @@ type Info struct {
 
 // Info returns the facts about t, which must not be changed.
 func (t Type) Info() *Info {
-	if info := infoByOID[t.OID]; info != nil {
-		return info
+	if int(t.OID) < len(infoByOID) && infoByOID[t.OID] != nil {
+		return infoByOID[t.OID]
 	}
 	return &invalidInfo
 }
 
 var (
-	infoByOID   = map[OID]*Info{}
+	infoByOID   [1 << 14]*Info // not a map, since it is read for each value that is parsed or printed
 	typeByName  = map[string]Type{}
 	allTypes    []Type
 	invalidInfo = Info{Name: "???", SQLName: "???"}
 )
 
 // ByOID returns the type with this oid, with no modifier.
-func ByOID(oid OID) (Type, bool) { return Type{oid, NoMod}, infoByOID[oid] != nil }
+func ByOID(oid OID) (Type, bool) {
+	t := Type{oid, NoMod}
+	return t, t.Info() != &invalidInfo
+}
 
 // ByName returns the type with this pg_type name, such as int4 or _text.
 // The parser has already turned SQL's own spellings, such as integer, into these.
