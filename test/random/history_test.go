@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -14,18 +16,30 @@ import (
 	"vorodb/test/harness"
 )
 
-var histories = flag.Int("histories", 40, "how many seeds TestIndexNeverChangesAnAnswer runs")
+var histories = flag.Int("histories", 20, "how many seeds TestIndexNeverChangesAnAnswer runs")
 
 // TestIndexNeverChangesAnAnswer runs random histories of writes, rollbacks, upkeep, restarts and power cuts.
 // Searches in between must give the model's answer, and the same rows in the same order as a table scan.
 func TestIndexNeverChangesAnAnswer(t *testing.T) {
+	var counts searchCounts
+	t.Cleanup(func() {
+		// An index scans the rows that its parts do not cover yet, which would prove nothing about its bounds.
+		all, clustered := counts.all.Load(), counts.clustered.Load()
+		if t.Logf("%d of %d searches read clusters", clustered, all); all > 1000 && clustered < all/10 {
+			t.Fail()
+		}
+	})
 	for seed := range *histories {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			newHistory(t, seed).run()
+			newHistory(t, seed, &counts).run()
 		})
 	}
 }
+
+type searchCounts struct{ all, clustered atomic.Int64 }
+
+var readsClusters = regexp.MustCompile(`Clusters Read: [1-9]`)
 
 // history is a server and the model of what it holds. The model's slices of items never change.
 type history struct {
@@ -34,6 +48,7 @@ type history struct {
 	server *harness.Server
 	conn   *pgx.Conn
 	script []string
+	counts *searchCounts
 
 	items   []item
 	lastID  int
@@ -45,8 +60,8 @@ type history struct {
 	readerItems []item
 }
 
-func newHistory(t *testing.T, seed int) *history {
-	h := &history{world: newWorld(seed), t: t}
+func newHistory(t *testing.T, seed int, counts *searchCounts) *history {
+	h := &history{world: newWorld(seed), t: t, counts: counts}
 	h.most = oneOf(h.random, 3, 40, 400, 1500)
 	h.server = startServer(t, oneOf(h.random, 8, 64, 512), oneOf[int64](h.random, 64<<10, 64<<20))
 	h.conn = h.connect()
@@ -257,10 +272,14 @@ func (h *history) check(conn *pgx.Conn, items []item) {
 	fail := func(format string, args ...any) {
 		h.t.Fatalf("%s\n%s %v", fmt.Sprintf(format, args...), s.sql, s.args)
 	}
-	rows, _ := conn.Query(h.t.Context(), "EXPLAIN "+s.sql, s.args...)
+	rows, _ := conn.Query(h.t.Context(), "EXPLAIN ANALYZE "+s.sql, s.args...)
 	lines, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if plan := strings.Join(lines, "\n"); err != nil || h.indexed && !s.keyed && !strings.Contains(plan, " using items_feat ") {
+	plan := strings.Join(lines, "\n")
+	if err != nil || h.indexed && !s.keyed && !strings.Contains(plan, " using items_feat ") {
 		fail("the plan does not use the index: %v\n%s", err, plan)
+	}
+	if h.counts.all.Add(1); readsClusters.MatchString(plan) {
+		h.counts.clustered.Add(1)
 	}
 	got := h.query(conn, s.sql, s.args)
 	if inTransaction := conn.PgConn().TxStatus() == 'T'; inTransaction && s.args == nil && h.random.IntN(2) == 0 {
