@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"vorodb/internal/kernel"
@@ -16,7 +17,7 @@ import (
 	"vorodb/pages"
 )
 
-// blobs returns n rows and some queries from a mixture that has rank dimensions of its own.
+// blobs returns n rows and some queries from a mixture that has rank dimensions of its own, or uniform if rank is 0.
 func blobs(n, dim, rank int, shift float64) (*table, [][]float32) {
 	s := &shape{Rand: rand.New(rand.NewPCG(7, 7)), dim: dim, scale: 1, shift: shift, decay: 0.97, spacing: 2}
 	for range rank {
@@ -28,6 +29,9 @@ func blobs(n, dim, rank int, shift float64) (*table, [][]float32) {
 	all := make([][]float32, n+400)
 	for i := range all {
 		all[i] = s.vector()
+		for j := 0; rank == 0 && j < dim; j++ {
+			all[i][j] = s.Float32()
+		}
 	}
 	return newTable(all[:n]), all[n:]
 }
@@ -122,6 +126,35 @@ func TestRecall(t *testing.T) {
 		if got := float64(found) / float64(10*len(queries)); got < recall-0.005 || rough.Stats.RowsRead >= exact.Stats.RowsRead {
 			t.Errorf("aiming at %v gave %v, from %+v against %+v", recall, got, rough.Stats, exact.Stats)
 		}
+	}
+}
+
+func TestConcurrentSearches(t *testing.T) {
+	rows, queries := blobs(1000, 8, 8, 0)
+	_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, 1000)
+	var searches sync.WaitGroup
+	for i, query := range queries[:8] {
+		searches.Go(func() {
+			s := Search{Table: rows, Query: query}
+			s.Reset(5)
+			want := must(rows.scan(&s))
+			s.Recall = 0.9 * float64(i%2)
+			s.Reset(5)
+			if err := s.Run(t.Context(), parts); err != nil || !s.Full() || s.Recall == 0 && !equal(s.Sorted(), want) {
+				t.Errorf("got %v and error %v, want %v", s.Sorted(), err, want)
+			}
+		})
+	}
+	searches.Wait()
+}
+
+// Among random vectors of many dimensions, four bits cannot tell the nearest from the rest.
+func TestCrowdedDataIsRefined(t *testing.T) {
+	rows, queries := blobs(1200, 1000, 0, 0)
+	_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, 1200)
+	s := Search{Table: rows}
+	if s.nearest(t, parts, queries[0], 10); s.Stats.Distances > 100 {
+		t.Errorf("%d distances", s.Stats.Distances)
 	}
 }
 
@@ -274,12 +307,6 @@ func BenchmarkSearch(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			rows, queries := blobs(c.n, c.dim, c.rank, 0)
-			r := rand.New(rand.NewPCG(1, 1))
-			for _, v := range slices.Concat(rows.vectors, queries) {
-				for j := 0; c.rank == 0 && j < len(v); j++ {
-					v[j] = r.Float32()
-				}
-			}
 			_, parts := build(b, newStore(b), "rpcl", kernel.L2, nil, rows, c.n)
 			s := Search{Table: rows}
 			b.Run("index", func(b *testing.B) {

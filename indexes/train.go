@@ -181,10 +181,12 @@ func (m *Model) fitCodes(data points.Set, labels []int) {
 		left = append(left, sum)
 	}
 	// Each stage takes the next new group, or an old one if that has more left. A stage leaves about 1/128 of what it finds.
-	// Four stages for every three groups keep the index to a byte a dimension.
+	// Four stages for every three groups keep the index to a byte a dimension, and nearly always suffice.
 	extra, next := (4*min(m.space.Dim, data.Dim)+3*kernel.Columns-1)/(3*kernel.Columns)-len(left), 0
 	if m.spec.Metric == kernel.L1 {
 		extra = 0
+	} else if m.crowded(data, labels) {
+		extra = len(left)
 	}
 	for extra > 0 || next < len(left) {
 		group := next
@@ -196,4 +198,27 @@ func (m *Model) fitCodes(data points.Set, labels []int) {
 		left[group] /= 128
 		m.layout.Groups = append(m.layout.Groups, uint16(group))
 	}
+}
+
+// crowded reports whether distances are so alike, as among random vectors of many dimensions, that the error of
+// four bits would leave over one row in fifty as near as the nearest.
+func (m *Model) crowded(data points.Set, labels []int) bool {
+	const probes, codeError = 8, 1.0 / 16
+	others := min(len(labels)-probes, 2048)
+	if others < 1000 {
+		return false
+	}
+	distances, near := make([]float32, others), 0
+	for probe := range probes {
+		for i := range distances {
+			distances[i] = m.layout.Distance(data.At(others+probe), data.At(i))
+		}
+		least := slices.Min(distances)
+		for i, d := range distances {
+			if d-codeError*m.layout.Distance(data.At(i), m.centres.At(labels[i])) < least {
+				near++
+			}
+		}
+	}
+	return near > probes*others/50
 }

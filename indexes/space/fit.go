@@ -130,15 +130,16 @@ func (s *Space) fitRotation(ctx context.Context, centred points.Set, widest int)
 // principalAxes returns count orthonormal axes, roughly in order of the data's variance along them, by subspace
 // iteration. Rough is enough: bounds hold for any axes, and only the share of variance in the first ones matters.
 func principalAxes(ctx context.Context, data points.Set, count int) (points.Set, error) {
-	const iterations = 3
+	const iterations = 2
 	random := rand.New(rand.NewPCG(0, 0))
 	// Each point counts by its direction, or else a few long ones would choose the axes.
 	data.Data = slices.Clone(data.Data)
 	for i := range data.Len() {
 		normalise(data.At(i))
 	}
+	// Starting from points of the data is worth one iteration.
 	columns, axes := data.Transpose(), points.Make(count, data.Dim)
-	orthonormalise(axes, random)
+	copy(axes.Data, data.Data)
 	for range iterations {
 		along, err := axes.Project(ctx, data)
 		if err == nil {
