@@ -96,15 +96,6 @@ func (os Options) Without(name string) Options {
 	return slices.DeleteFunc(slices.Clone(os), func(o Option) bool { return o.Name == name })
 }
 
-// Map returns the values by name.
-func (os Options) Map() map[string]string {
-	m := make(map[string]string, len(os))
-	for _, o := range os {
-		m[o.Name] = o.Value
-	}
-	return m
-}
-
 // Strings returns each option as name=value.
 func (os Options) Strings() (list []string) {
 	for _, o := range os {
