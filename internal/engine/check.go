@@ -35,7 +35,9 @@ func (e *Engine) Check(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func damaged(format string, args ...any) error { return sqlerr.New(sqlerr.DataCorrupted, format, args...) }
+func damaged(format string, args ...any) error {
+	return sqlerr.New(sqlerr.DataCorrupted, format, args...)
+}
 
 func (v *View) check(ctx context.Context, sh *shelf) (err error) {
 	defer catch(&err)

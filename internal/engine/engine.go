@@ -68,7 +68,7 @@ type Engine struct {
 	stick   func()
 }
 
-// Open opens or creates the data folder dir. Files of other names may lie in it.
+// Open opens or creates the data folder dir.
 func Open(dir string, opts Options) (*Engine, error) {
 	opts.FS, opts.Logger = cmp.Or(opts.FS, vfs.Default), cmp.Or(opts.Logger, slog.Default())
 	e := &Engine{opts: opts, limits: newLimits(cmp.Or(opts.TailRows, defaultTailRows)), counters: map[OID]*counter{},

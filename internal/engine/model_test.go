@@ -208,9 +208,10 @@ func verify(t *testing.T, r *rand.Rand, v *View, m model) {
 		expect("Nulls", nulls, where(func(r row) bool { return indexed(r) && r[vecColumn].IsNull() }))
 
 		filter := r.IntN(3)
-		if filter == 1 {
+		switch filter {
+		case 1:
 			s.Within = tagged
-		} else if filter == 2 {
+		case 2:
 			s.Filter = func(id RowID) (bool, error) { return inRange(rowOf(id)), nil }
 		}
 		want := where(func(r row) bool { return indexed(r) && !r[vecColumn].IsNull() && (filter == 0 || inRange(r)) })

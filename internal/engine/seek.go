@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"unsafe"
 
 	"vorodb/internal/engine/keys"
@@ -41,7 +42,7 @@ func (k *KeyCursor) Seek(v *View, c *pages.Counter, index OID, r KeyRange) error
 		if err != nil {
 			return err
 		}
-		v.built, committed = append(v.built[:len(v.built):len(v.built)], sh), &sh
+		v.built, committed = append(slices.Clip(v.built), sh), &sh
 	}
 	k.view = v
 	k.cursor.Reset(c, k.bounds(x, &r))
@@ -56,7 +57,8 @@ func (k *KeyCursor) bounds(x *indexer, r *KeyRange) keys.Bounds {
 	for i, value := range r.Equal {
 		low = x.encoders[i](low, value)
 	}
-	high, next := append(k.high[:0], low...), len(r.Equal)
+	k.high = append(k.high[:0], low...)
+	high, next := k.high, len(r.Equal)
 	if !r.Low.IsNull() {
 		if low = x.encoders[next](low, r.Low); r.LowOpen {
 			low = append(low, afterPrefix)
