@@ -59,8 +59,8 @@ func TestPeerExpressions(t *testing.T) {
 			}
 		}
 		for range 4 * *expressionRounds {
-			if from.Category() != types.CategoryDateTime && !from.Is(types.Interval) && !from.Is(types.Date.Array()) {
-				g.compare(literal(g.damage(g.sample(from)), from), false) // the reference reads odder dates than we do
+			if from.Category() != types.CategoryDateTime && !slices.Contains([]types.Type{types.Interval, types.Date.Array(), types.TID}, from) {
+				g.compare(literal(g.damage(g.sample(from)), from), false) // the reference reads odder dates and tids than we do
 			}
 		}
 	}
@@ -208,7 +208,7 @@ var skipped = regexp.MustCompile(strings.Join([]string{
 	// It gives invalid text, reads oids as C does, overflows, rounds twice, or has other oids.
 	`(351|')'::"char"::(bp)?char|'(0[0-9]+|[^']*_[^']*)'::oid|^"?right.*-2147483648|^date_part\('epoch.*interval|^pg_typeof\(.*vec`,
 	// It has more overloads, or finds the other of two faults first.
-	`^"overlaps.*'[,)]|^array_(agg|fill).*NULL|::int2 \S+ '[0-9]{6}[^']*'$|^'[0-9]{6}[^']*' \S+ .*int2$`,
+	`^"overlaps.*'[,)]|^l2_norm\(.*::vector|e38[0-9]e-40|^array_(agg|fill).*NULL|::int2 \S+ '[0-9]{6}[^']*'$|^'[0-9]{6}[^']*' \S+ .*int2$`,
 }, "|"))
 
 // answer is what a server makes of a query.

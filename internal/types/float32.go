@@ -21,8 +21,8 @@ var pow10 = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e1
 // appendFloat32 is appendFloat made fast between 1e-4 and 1e6.
 //
 // The numbers that round to f are scaled by the power of ten that makes their interval between 1 and 10 wide.
-// That is exact in float64: its ends have 25 bits, and 10^12 needs 28. If a multiple of ten lies inside, that is the
-// shortest text; if not, the nearest integer is.
+// That is exact in float64: its ends have 25 bits, and 10^12 needs 28. Neither end is then an integer.
+// If a multiple of ten lies inside, that is the shortest text; if not, the nearest integer is.
 func appendFloat32(dst []byte, f float32) []byte {
 	raw := math.Float32bits(f)
 	magnitude := raw &^ (1 << 31)
@@ -34,22 +34,27 @@ func appendFloat32(dst []byte, f float32) []byte {
 	out := dst[len(dst) : len(dst)+32]
 	out[0] = '-'
 	whole, n := int64(x), int(raw>>31)
-	digits := spreadDigits(whole)
-	leading := bits.TrailingZeros64(digits|1<<56) / 8
-	binary.LittleEndian.PutUint64(out[n:], digits>>(8*leading)+zeros)
-	if n += 8 - leading; float64(whole) == x {
+	if x < 1 && x != 0 { // as an embedding's components are
+		out[n], n = '0', n+1
+	} else {
+		digits := spreadDigits(uint64(whole))
+		leading := bits.TrailingZeros64(digits|1<<56) / 8
+		binary.LittleEndian.PutUint64(out[n:], digits>>(8*leading&63)+zeros)
+		n += 8 - leading
+	}
+	if float64(whole) == x {
 		return dst[:len(dst)+n]
 	}
 
 	decimals := -((int(magnitude>>23) - 150) * 1233 >> 12) // 1233/4096 is the logarithm of 2
 	scale := float64(pow10[decimals])
 	low := int64((x + float64(math.Float32frombits(magnitude-1))) / 2 * scale)
-	high := int64(math.Ceil((x+float64(math.Float32frombits(magnitude+1)))/2*scale)) - 1
-	shortest := max(int64(math.RoundToEven(x*scale)), low+1)
+	high := int64((x + float64(math.Float32frombits(magnitude+1))) / 2 * scale)
+	shortest := max(int64(uint32(math.Float64bits(x*scale+0x1p52))), low+1) // the sum rounds to an integer, halves to even
 	if tens := high / 10 * 10; tens > low {
 		shortest = tens
 	}
-	fraction := (shortest - whole*pow10[decimals]) * pow10[12-decimals]
+	fraction := uint64((shortest - whole*pow10[decimals]) * pow10[12-decimals])
 	first, last := spreadDigits(fraction/1e4), spreadDigits(fraction%1e4)>>32
 	out[n] = '.'
 	binary.LittleEndian.PutUint64(out[n+1:], first+zeros)
@@ -62,8 +67,8 @@ func appendFloat32(dst []byte, f float32) []byte {
 }
 
 // spreadDigits puts the eight digits of n in a byte each, the first lowest, by halving all groups at once.
-func spreadDigits(n int64) uint64 {
-	w := uint64(n)/1e4 | uint64(n)%1e4<<32
+func spreadDigits(n uint64) uint64 {
+	w := n/1e4 | n%1e4<<32
 	hundreds := w * 10486 >> 20 & 0x0000007f0000007f
 	w = hundreds | (w-100*hundreds)<<16
 	tens := w * 103 >> 10 & 0x000f000f000f000f
