@@ -2,13 +2,10 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"vorodb/internal/sqlerr"
@@ -87,84 +84,4 @@ func writeFormat(files vfs.FS, dir string) error {
 		}
 	}
 	return nil
-}
-
-func (e *Engine) logOptions(files vfs.FS) *pebble.Options {
-	return &pebble.Options{
-		FS:                 unlocked{files},
-		FormatMajorVersion: pebble.FormatWALSyncChunks, // the first that tells a damaged record from a torn last one
-		MemTableSize:       8 << 20,
-		CacheSize:          1 << 20,
-		DisableTableStats:  true,
-		Logger:             pebbleLogger{e},
-		// If Pebble fails to open, it does not stop the compactions that it has begun, and they panic.
-		CompactionConcurrencyRange: func() (lower, upper int) {
-			if e.published.Load() == nil {
-				return 0, 1
-			}
-			return 1, 1
-		},
-		EventListener: &pebble.EventListener{
-			BackgroundError: e.halt,                             // Pebble would try again for ever
-			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read reports it
-		},
-	}
-}
-
-// unlocked keeps Pebble from taking a lock of its own, which it could not give back once it is stuck.
-type unlocked struct{ vfs.FS }
-
-func (unlocked) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
-
-type pebbleLogger struct{ engine *Engine }
-
-func (pebbleLogger) Infof(string, ...any) {}
-
-func (l pebbleLogger) Errorf(format string, args ...any) {
-	l.engine.opts.Logger.Warn(fmt.Sprintf(format, args...))
-}
-
-func (l pebbleLogger) Fatalf(format string, args ...any) { l.engine.halt(fmt.Errorf(format, args...)) }
-
-// halt fails the engine and never returns. Pebble expects the process to end here, but clients are owed an error first.
-func (e *Engine) halt(err error) {
-	_ = e.fail(err)
-	e.stick()
-	select {}
-}
-
-// guard runs a call into Pebble, which answers some IO errors with a panic or with Fatalf.
-func (e *Engine) guard(call func() error) error {
-	done := make(chan error, 1)
-	go func() {
-		defer func() {
-			if r := recover(); r != nil {
-				err, ok := r.(error)
-				if !ok {
-					err = fmt.Errorf("%v", r)
-				}
-				e.halt(err)
-			}
-		}()
-		done <- call()
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-e.stuck:
-		return e.Err()
-	}
-}
-
-func logError(err error) *sqlerr.Error {
-	if known, ok := errors.AsType[*sqlerr.Error](err); ok {
-		return known
-	}
-	switch {
-	case pebble.IsCorruptionError(err):
-		return sqlerr.New(sqlerr.DataCorrupted, "the log is damaged: %w", err)
-	case errors.Is(err, syscall.ENOSPC):
-		return sqlerr.New(sqlerr.DiskFull, "could not write to the log: %w", err).WithHint("Check free disk space.")
-	}
-	return sqlerr.New(sqlerr.IOError, "could not use the log: %w", err)
 }
