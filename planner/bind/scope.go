@@ -314,7 +314,7 @@ func (b *Binder) read(c *column, s *scope, location int32) *plan.Expr {
 	return e
 }
 
-// systemColumn binds one of the columns that every table has, or returns nil. ctid is the row's id, a bigint.
+// systemColumn binds one of the columns that every table has, or returns nil. ctid is the row's id.
 func (b *Binder) systemColumn(rel *relation, s *scope, name string, location int32) *plan.Expr {
 	if rel.table == nil || rel.table.Kind == catalog.View {
 		return nil
@@ -344,7 +344,7 @@ func (b *Binder) late(value *plan.Expr, s *scope) *plan.Expr {
 
 func (b *Binder) rowID(scan *plan.Scan) plan.Col {
 	if scan.RowID == 0 {
-		scan.RowID = b.Columns.New(scan.Alias, "ctid", types.Int8)
+		scan.RowID = b.Columns.New(scan.Alias, "ctid", types.TID)
 	}
 	return scan.RowID
 }
