@@ -8,12 +8,14 @@ import (
 
 // subquery compiles each subquery once, so that all the expressions which share it see one result.
 func (c *Compiler) subquery(e *plan.Expr) evalFunc {
+	defer func(was bool) { c.inConstant = was }(c.inConstant)
+	if c.inConstant = false; e.Op == plan.OpSome {
+		return c.newSubquery(e) // its result depends on its test too
+	}
 	if c.subqueries == nil {
 		c.subqueries = map[*plan.Query]evalFunc{}
 	}
-	if c.subqueries[e.Sub] == nil || e.Op == plan.OpSome {
-		defer func(was bool) { c.inConstant = was }(c.inConstant)
-		c.inConstant = false
+	if c.subqueries[e.Sub] == nil {
 		c.subqueries[e.Sub] = c.newSubquery(e)
 	}
 	return c.subqueries[e.Sub]
