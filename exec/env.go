@@ -66,6 +66,9 @@ func (s *Session) Interrupted() error {
 // Location returns the session's time zone.
 func (s *Session) Location() *time.Location { return s.settings.TimeZone }
 
+// ISOIntervals reports whether IntervalStyle is iso_8601.
+func (s *Session) ISOIntervals() bool { return s.settings.ISOIntervals }
+
 // TransactionTime returns when the transaction began.
 func (s *Session) TransactionTime() time.Time { return s.activity.txStart }
 

@@ -40,8 +40,9 @@ func TestPeerExpressions(t *testing.T) {
 		types: slices.SortedFunc(maps.Keys(samples), func(a, b types.Type) int { return int(a.OID) - int(b.OID) }),
 	}
 	g.types = slices.DeleteFunc(g.types, types.JSONPath.Is) // a path prints as it was written, so only its functions are compared
+	const setup = `CREATE EXTENSION IF NOT EXISTS vector; CREATE EXTENSION pgcrypto; CREATE EXTENSION "uuid-ossp"; SET TimeZone = 'America/New_York'`
 	for _, conn := range g.servers {
-		if err := conn.Exec(t.Context(), "CREATE EXTENSION IF NOT EXISTS vector; SET TimeZone = 'America/New_York'").Close(); err != nil {
+		if err := conn.Exec(t.Context(), setup).Close(); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -102,15 +102,18 @@ func TestImportAndExport(t *testing.T) {
 
 func TestImportFromAnotherServer(t *testing.T) {
 	from, conn := toolConn(t), toolConn(t)
-	err := client.Exec(t.Context(), from, "CREATE EXTENSION IF NOT EXISTS vector",
-		"CREATE TABLE docs (name text PRIMARY KEY, meta jsonb, v vector(2) NOT NULL)",
+	err := client.Exec(t.Context(), from, "CREATE SCHEMA addons", "CREATE EXTENSION IF NOT EXISTS vector", "ALTER EXTENSION vector SET SCHEMA addons",
+		"CREATE TABLE docs (name text PRIMARY KEY, meta jsonb, v vector(2) NOT NULL, more vector, note text)",
 		`INSERT INTO docs VALUES ('a', '{"k": 1}', '[1,2]')`, "CREATE INDEX ON docs USING hnsw (v vector_ip_ops)")
 	if err != nil {
 		t.Fatal(err)
 	}
 	target := transfer.Target{Table: pgx.Identifier{"copied"}, Method: "rpcl", Log: io.Discard}
-	if _, err := transfer.ImportTable(t.Context(), conn, from.Config().ConnString(), pgx.Identifier{"docs"}, target); err != nil {
+	if _, err := transfer.ImportTable(t.Context(), conn, from.Config().ConnString(), pgx.Identifier{"docs"}, []string{"Note"}, target); err != nil {
 		t.Fatal(err)
+	}
+	if got := toolRows(t, conn, `SELECT attname::text FROM pg_attribute WHERE attrelid = 'copied'::regclass AND attnum > 3`); got != "more" {
+		t.Errorf("the further columns are %q", got)
 	}
 	got := toolRows(t, conn, `SELECT name || meta::text || v::text FROM copied
 		UNION ALL SELECT substring(indexdef FROM 'USING .*') FROM pg_indexes WHERE tablename = 'copied' ORDER BY 1`)

@@ -40,7 +40,8 @@ URL     a postgres:// server with pgvector, whose table is copied.`,
 	choiceFlag(cmd, &target.Method, "index", "the index method", "rpcl", "kmeans", "cl", "vptree", "vafile", "hnsw", "ivfflat", "none")
 	choiceFlag(cmd, &target.Distance, "distance", "the distance to index (default: l2, or what a copied table has)", "l2", "cosine", "ip", "l1")
 	flags.StringSliceVar(&layout.Vector, "vector", nil, "the `columns` that hold one dimension each, as x,y,z or first..last")
-	flags.StringSliceVar(&layout.Skip, "skip", nil, "`columns` of the file to leave out")
+	flags.StringSliceVar(&layout.Skip, "skip", nil, "`columns` to leave out")
+	flags.StringSliceVar(&layout.Text, "text", nil, "`columns` of a CSV or JSON Lines file to keep as text, though most cells are numbers")
 	choiceFlag(cmd, &layout.Header, "header", "whether a CSV file names its columns, if that is unclear", "yes", "no")
 	choiceFlag(cmd, &layout.Decimal, "decimal", "a CSV file's decimal mark, if that is unclear", ".", ",")
 	cobra.CheckErr(cmd.MarkFlagRequired("table"))
@@ -52,7 +53,7 @@ URL     a postgres:// server with pgvector, whose table is copied.`,
 			if from.Identifier == nil {
 				from = table
 			}
-			result, err = transfer.ImportTable(cmd.Context(), conn, args[0], from.Identifier, target)
+			result, err = transfer.ImportTable(cmd.Context(), conn, args[0], from.Identifier, layout.Skip, target)
 		case statErr != nil:
 			return statErr
 		case info.IsDir():

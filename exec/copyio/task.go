@@ -46,7 +46,7 @@ func parallelism(columns []Column, env types.Env) (int, types.Env) {
 		return 1, env
 	}
 	if env != nil {
-		env = &fixedEnv{env, env.Location(), env.TransactionTime()}
+		env = &fixedEnv{env, env.Location(), env.TransactionTime(), env.ISOIntervals()}
 	}
 	return min(2*runtime.GOMAXPROCS(0), 16), env
 }
@@ -55,7 +55,9 @@ type fixedEnv struct {
 	types.Env
 	location *time.Location
 	began    time.Time
+	iso      bool
 }
 
 func (e *fixedEnv) Location() *time.Location   { return e.location }
 func (e *fixedEnv) TransactionTime() time.Time { return e.began }
+func (e *fixedEnv) ISOIntervals() bool         { return e.iso }

@@ -92,7 +92,8 @@ var definitions = append([]*definition{
 	// Settings of which one value is implemented. Another would change results, so it is refused.
 	text("client_encoding", "UTF8", parseEncoding).only("UTF8", "SQL_ASCII").is(reported),
 	text("DateStyle", "ISO, MDY", parseDateStyle).fixed().is(reported | list),
-	enum("IntervalStyle", "postgres", "postgres", "postgres_verbose", "sql_standard", "iso_8601").fixed().is(reported),
+	enum("IntervalStyle", "postgres", "postgres", "postgres_verbose", "sql_standard", "iso_8601").only("postgres", "iso_8601").is(reported).
+		does("How intervals are printed: postgres or iso_8601.", func(v *Values, s string) { v.ISOIntervals = s == "iso_8601" }),
 	boolean("standard_conforming_strings", "on").fixed().is(reported),
 	enum("bytea_output", "hex", "escape", "hex").fixed(),
 	enum("backslash_quote", "safe_encoding", "safe_encoding", "on", "off").only("safe_encoding", "on"),

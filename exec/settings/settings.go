@@ -48,6 +48,7 @@ type Values struct {
 
 	SearchPath      []string // unquoted, with "$user" left as it is
 	TimeZone        *time.Location
+	ISOIntervals    bool
 	ApplicationName string
 	SessionUser     string
 	Role            string // "none", or the role that SET ROLE took

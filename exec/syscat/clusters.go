@@ -54,7 +54,7 @@ func (g registrar) clusters() {
 				return []any{i, sizes[i], types.Float(clusters[i].Radius), types.Floats(clusters[i].Centre)}
 			}, err
 		}))
-	g.set("vorodb_row_clusters(regclass) row_id:int8 cluster:int4",
+	g.set("vorodb_row_clusters(regclass) row_id:tid cluster:int4",
 		ofVectorIndex(func(view *engine.View, index catalog.OID) (int, func(int) []any, error) {
 			list, err := members(view, index)
 			return len(list), func(i int) []any { return []any{int64(list[i].row), list[i].cluster} }, err

@@ -9,6 +9,7 @@ import (
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/planner/parse"
 )
 
 type arguments = []types.Value
@@ -116,8 +117,12 @@ func Register(registry *builtin.Registry) {
 	g.scalar("pg_tablespace_location(oid) text", always(""))
 	g.scalar("pg_encoding_to_char(int4) name", func(_ *reader, args arguments) any { return choose(args[0].Int() == 6, "UTF8", "") })
 	g.set("pg_available_extensions() name:name default_version:text comment:text", func(*reader, arguments) (int, func(int) []any, error) {
-		e := catalog.VectorExtension
-		return 1, func(int) []any { return []any{e.Name, e.Version, e.Comment} }, nil
+		all := catalog.AvailableExtensions
+		return len(all), func(i int) []any { return []any{all[i].Name, all[i].Version, all[i].Comment} }, nil
+	})
+	g.set("pg_get_keywords() word:text catcode:char catdesc:text", func(*reader, arguments) (int, func(int) []any, error) {
+		all, err := parse.Keywords()
+		return len(all), func(i int) []any { return []any{all[i].Word, all[i].Code, all[i].Description} }, err
 	})
 }
 

@@ -47,6 +47,7 @@ var catalogGetters = map[string]getter{
 	"relkind":        func(_ *reader, x *thing) any { return char(kindOf(x.object)) },
 	"relpersistence": func(_ *reader, x *thing) any { return char(persistenceOf(x)) },
 	"relreplident":   func(_ *reader, x *thing) any { return choose(kindOf(x.object) == 'r', "d", "n") },
+	"reltype":        rowType,
 	"relhasrules":    func(_ *reader, x *thing) any { return kindOf(x.object) == 'v' },
 	"relnatts":       func(_ *reader, x *thing) any { return len(columnsOf(x)) },
 	"relpages":       func(r *reader, x *thing) any { return r.storage().Size(x.object.Head().OID) / pages.Size },
@@ -125,11 +126,6 @@ var catalogGetters = map[string]getter{
 	"seqrelid": objectOID, "seqtypid": typeOID, "seqstart": sequenceStart, "seqincrement": sequenceIncrement,
 	"seqmax": sequenceMax, "seqmin": sequenceMin, "seqcache": sequenceCache, "seqcycle": sequenceCycle,
 
-	"objid":       objectOID,
-	"refobjid":    func(_ *reader, x *thing) any { return x.sequence.OwnedBy.OID },
-	"refobjsubid": func(_ *reader, x *thing) any { return x.sequence.OwnedBy.Column + 1 },
-	"deptype":     func(r *reader, x *thing) any { return choose(r.IsIdentity(x.sequence), "i", "a") },
-
 	"nspname": objectName, "nspowner": ownerOID, "nspacl": acl,
 
 	"typlen": typeLength, "typbyval": byValue, "typalign": alignment, "typstorage": storage, "typcollation": collation,
@@ -152,8 +148,9 @@ var catalogGetters = map[string]getter{
 	},
 
 	"extname": objectName, "extowner": ownerOID,
-	"extnamespace": func(_ *reader, x *thing) any { return x.object.(*catalog.Extension).Schema },
-	"extversion":   func(_ *reader, x *thing) any { return x.object.(*catalog.Extension).Version },
+	"extrelocatable": func(_ *reader, x *thing) any { return x.object.(*catalog.Extension).Schema != catalog.PgCatalog },
+	"extnamespace":   func(_ *reader, x *thing) any { return x.object.(*catalog.Extension).Schema },
+	"extversion":     func(_ *reader, x *thing) any { return x.object.(*catalog.Extension).Version },
 }
 
 // viewGetters computes the columns of pg_roles, pg_tables and the like.
@@ -208,6 +205,11 @@ func persistenceOf(x *thing) catalog.Persistence {
 	return x.table.Persistence
 }
 
+// rowType stands for the oid of a table's row type, which pg_type does not list: clients tell tables from indexes by it.
+func rowType(_ *reader, x *thing) any {
+	return choose(x.index == nil && x.sequence == nil, x.object.Head().OID, 0)
+}
+
 func accessMethod(_ *reader, x *thing) any {
 	if x.index != nil {
 		return catalog.MethodNamed(x.index.Method).OID
@@ -217,12 +219,7 @@ func accessMethod(_ *reader, x *thing) any {
 
 // hasForeignKeys answers whether a table has triggers: psql looks for foreign keys only where it does.
 func hasForeignKeys(r *reader, x *thing) any {
-	for k := range catalog.Only[*catalog.Constraint](r.Dependents(x.object.Head().OID)) {
-		if k.Kind == catalog.ForeignKey && x.index == nil {
-			return true
-		}
-	}
-	return false
+	return x.index == nil && r.HasForeignKeys(x.object.Head().OID)
 }
 
 // rowCount returns the rows of a stored table or of an index's table, and -1 for any other relation.
@@ -251,8 +248,10 @@ func perKey[T any](ix *catalog.Index, of func(catalog.Key) T) (list []T) {
 
 // schemaOf returns the schema that a type is shown in.
 func (r *reader) schemaOf(t types.Type) catalog.OID {
-	if public := r.Schema("public"); t.Info().Extension && public != nil {
-		return public.OID
+	if t.Info().Extension {
+		if schema := r.Schema(r.VectorSchema()); schema != nil {
+			return schema.OID
+		}
 	}
 	return catalog.PgCatalog
 }

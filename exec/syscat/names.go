@@ -116,9 +116,12 @@ func ObjectName(env bind.Env, t types.Type, oid catalog.OID) string {
 
 // typeIsVisible reports whether a type's schema is on the search path.
 func typeIsVisible(scope catalog.Scope, t types.Type) bool {
-	return !t.Info().Extension || slices.Contains(scope.SearchPath, "public")
+	return !t.Info().Extension || slices.Contains(scope.Path(false), scope.Schema(scope.VectorSchema()))
 }
 
 func typeName(scope catalog.Scope, t types.Type, bare string) string {
-	return choose(typeIsVisible(scope, t), bare, "public."+bare)
+	if typeIsVisible(scope, t) {
+		return bare
+	}
+	return types.QuoteIdent(scope.VectorSchema()) + "." + bare
 }

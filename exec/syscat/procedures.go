@@ -1,7 +1,9 @@
 package syscat
 
 import (
+	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"vorodb/internal/builtin"
@@ -79,27 +81,34 @@ func procedureOf(registry *builtin.Registry, oid catalog.OID) *procedure {
 	return nil
 }
 
-func (r *reader) procedureRow(oid catalog.OID, p *procedure) thing {
-	args, home := []catalog.OID{}, p.Result
-	for _, arg := range p.Args {
-		args, home = append(args, arg.OID), choose(arg.Info().Extension, arg, home)
+// home returns the type whose schema the function is shown in.
+func (p *procedure) home() types.Type {
+	if i := slices.IndexFunc(p.Args, func(t types.Type) bool { return t.Info().Extension }); i >= 0 {
+		return p.Args[i]
 	}
-	return thing{fields: Fields{
-		"oid": oid, "proname": p.Name, "pronamespace": r.schemaOf(home), "prokind": choose(p.aggregate, "a", "f"),
-		"proisstrict": !p.CallsOnNull, "proretset": p.ReturnsSet, "provolatile": char("isv"[p.Volatility]),
-		"pronargs": len(args), "pronargdefaults": len(p.Defaults), "prorettype": p.Result.OID, "proargtypes": args,
-	}}
+	return p.Result
+}
+
+// keyedProcedures yields the function with the key's oid, or all if there is no key.
+func (r *reader) keyedProcedures(yield func(catalog.OID, *procedure) bool) {
+	if oid := catalog.OID(r.key.Int()); r.key.IsNull() {
+		procedures(r.Functions)(yield)
+	} else if p := procedureOf(r.Functions, oid); p != nil {
+		yield(oid, p)
+	}
 }
 
 func allFunctions(r *reader) (list []thing) {
-	if oid := catalog.OID(r.key.Int()); !r.key.IsNull() {
-		if p := procedureOf(r.Functions, oid); p != nil {
-			list = append(list, r.procedureRow(oid, p))
+	for oid, p := range r.keyedProcedures {
+		args := []catalog.OID{}
+		for _, arg := range p.Args {
+			args = append(args, arg.OID)
 		}
-		return list
-	}
-	for oid, p := range procedures(r.Functions) {
-		list = append(list, r.procedureRow(oid, p))
+		list = append(list, rows(Fields{
+			"oid": oid, "proname": p.Name, "pronamespace": r.schemaOf(p.home()), "prokind": choose(p.aggregate, "a", "f"),
+			"proisstrict": !p.CallsOnNull, "proretset": p.ReturnsSet, "provolatile": char("isv"[p.Volatility]), "prosrc": p.Name,
+			"pronargs": len(args), "pronargdefaults": len(p.Defaults), "prorettype": p.Result.OID, "proargtypes": args,
+		})...)
 	}
 	return list
 }
@@ -113,16 +122,19 @@ func (g registrar) procedures() {
 			return nil
 		}
 	}
-	argumentList := ofProcedure(func(p *procedure) string {
+	argumentList := func(p *procedure) string {
 		var names []string
 		for _, arg := range p.Args {
 			names = append(names, arg.Info().SQLName)
 		}
 		return strings.Join(names, ", ")
-	})
-	g.scalar("pg_get_function_arguments(oid) text", argumentList)
-	g.scalar("pg_get_function_identity_arguments(oid) text", argumentList)
-	g.scalar("pg_get_function_result(oid) text", ofProcedure(func(p *procedure) string {
-		return choose(p.ReturnsSet, "SETOF ", "") + p.Result.Info().SQLName
+	}
+	result := func(p *procedure) string { return choose(p.ReturnsSet, "SETOF ", "") + p.Result.Info().SQLName }
+	g.scalar("pg_get_function_arguments(oid) text", ofProcedure(argumentList))
+	g.scalar("pg_get_function_identity_arguments(oid) text", ofProcedure(argumentList))
+	g.scalar("pg_get_function_result(oid) text", ofProcedure(result))
+	g.scalar("pg_get_functiondef(oid) text", ofProcedure(func(p *procedure) string {
+		return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s)\n RETURNS %s\n LANGUAGE internal\nAS $function$%[1]s$function$\n",
+			p.Name, argumentList(p), result(p))
 	}))
 }

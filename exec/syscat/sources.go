@@ -18,7 +18,7 @@ var sources = map[string]source{
 	"storedTables":   where(allRelations, func(_ *reader, x *thing) bool { return kindOf(x.object) == 'r' && x.table.Kind == catalog.Stored }),
 	"views":          allViews,
 	"sequences":      allSequences,
-	"ownedSequences": where(allSequences, func(_ *reader, x *thing) bool { return x.sequence.OwnedBy.OID != 0 }),
+	"dependencies":   dependencies,
 	"indexes":        parts(func(r *reader, table catalog.OID) []*catalog.Index { return r.Indexes(table) }),
 	"constraints":    allConstraints,
 	"attributes":     remembered(expand(allRelations, attributes)),
@@ -51,11 +51,7 @@ var sources = map[string]source{
 			Fields{"oid": collations["ucs_basic"], "collname": "ucs_basic", "collprovider": "b", "colllocale": "C"},
 		)
 	},
-	"availableExtensions": func(r *reader) []thing {
-		e := catalog.VectorExtension
-		installed := when(r.Named(catalog.Extensions, r.DB, e.Name) != nil, e.Version)
-		return rows(Fields{"name": e.Name, "default_version": e.Version, "installed_version": installed, "comment": e.Comment})
-	},
+	"availableExtensions": availableExtensions,
 
 	"allowedTables":      allowed(allTables),
 	"allowedViews":       allowed(allViews),

@@ -152,14 +152,26 @@ func Scan(env builtin.Env, t *catalog.Table, columns []int, equal []catalog.Equa
 		}
 	}
 	things := rel.source(r)
+	get := func(x *thing, position int) (types.Value, error) {
+		return valueOf(t.Columns[position].Type, rel.getters[position](r, x))
+	}
+	differs := func(x *thing) bool {
+		return slices.ContainsFunc(equal, func(e catalog.Equal) bool {
+			v, err := get(x, e.Column)
+			return err == nil && (v.IsNull() || t.Columns[e.Column].Type.Comparer()(v, e.Value) != 0)
+		})
+	}
 	return func(row []types.Value) (_ bool, err error) {
+		for len(things) > 0 && differs(&things[0]) {
+			things = things[1:]
+		}
 		if len(things) == 0 {
 			return false, nil
 		}
 		x := &things[0]
 		things = things[1:]
 		for i, position := range columns {
-			if row[i], err = valueOf(t.Columns[position].Type, rel.getters[position](r, x)); err != nil {
+			if row[i], err = get(x, position); err != nil {
 				return false, err
 			}
 		}

@@ -109,7 +109,7 @@ func watchesOf(cat *catalog.Catalog, table *catalog.Table) (watches []watch) {
 			watches = append(watches, watch{newLink(cat, def), def.Columns, false})
 		}
 	}
-	return watches
+	return slices.DeleteFunc(watches, func(w watch) bool { return table.TriggersOff && w.def.Kind == catalog.ForeignKey })
 }
 
 // batch is the distinct key values to which one event has happened under one constraint.

@@ -1,7 +1,10 @@
 package builtin
 
 import (
+	"crypto/hmac"
 	"crypto/md5"
+	"crypto/rand"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
@@ -16,17 +19,46 @@ import (
 	"vorodb/internal/types"
 )
 
-func defineBytes(r *Registry) {
-	digest := func(h hash.Hash, s string) []byte {
-		h.Write(types.String(s).Bytes())
-		return h.Sum(nil)
+var hashes = map[string]func() hash.Hash{
+	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+}
+
+func digest(h hash.Hash, s string) string {
+	h.Write(types.String(s).Bytes())
+	return string(h.Sum(nil))
+}
+
+// defineDigests defines PostgreSQL's hashes, and those of the extension pgcrypto.
+func defineDigests(r *Registry) {
+	with := func(algorithm string, use func(func() hash.Hash) string) (string, error) {
+		if newHash := hashes[strings.ToLower(algorithm)]; newHash != nil {
+			return use(newHash), nil
+		}
+		return "", errParameter(`Cannot use "%s": No such hash algorithm`, algorithm)
 	}
 	for _, k := range []kind[string]{text, bytea} {
-		pure1(r, "md5", k, text, func(s string) string { return hex.EncodeToString(digest(md5.New(), s)) })
+		pure1(r, "md5", k, text, func(s string) string { return hex.EncodeToString([]byte(digest(md5.New(), s))) })
+		try2(r, "digest", k, text, bytea, func(s, algorithm string) (string, error) {
+			return with(algorithm, func(newHash func() hash.Hash) string { return digest(newHash(), s) })
+		})
+		try3(r, "hmac", k, k, text, bytea, func(s, key, algorithm string) (string, error) {
+			return with(algorithm, func(newHash func() hash.Hash) string { return digest(hmac.New(newHash, []byte(key)), s) })
+		})
 	}
-	for name, newHash := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
-		pure1(r, name, bytea, bytea, func(s string) string { return string(digest(newHash(), s)) })
+	for _, name := range []string{"sha224", "sha256", "sha384", "sha512"} {
+		pure1(r, name, bytea, bytea, func(s string) string { return digest(hashes[name](), s) })
 	}
+	try1(r, "gen_random_bytes", integer, raw(types.Bytea), func(count int) (value, error) {
+		if count < 1 || count > 1024 {
+			return null, sqlerr.New(sqlerr.ExternalRoutineInvocationException, "Length not in range")
+		}
+		random := make([]byte, count)
+		_, err := rand.Read(random)
+		return types.Bytes(random), err
+	}).volatile()
+}
+
+func defineBytes(r *Registry) {
 	pure1(r, "crc32", raw(types.Bytea), bigint, func(v value) int64 { return int64(crc32.ChecksumIEEE(v.Bytes())) })
 	pure1(r, "hashtext", text, integer, func(s string) int { return int(int32(lookup3(s))) })
 	pure1(r, "length", bytea, integer, func(s string) int { return len(s) })

@@ -1,11 +1,8 @@
 package builtin
 
 import (
-	secure "crypto/rand"
-	"encoding/binary"
 	"math"
 	"math/rand/v2"
-	"time"
 
 	"vorodb/internal/types"
 )
@@ -41,18 +38,4 @@ func defineRandom(r *Registry) {
 		c.Env.Random().Seed(math.Float64bits(seed), 0)
 		return types.String(""), nil
 	}).volatile()
-
-	r.nary("gen_random_uuid uuidv4 uuid_generate_v4", nil, types.UUID, func([]value) (value, error) { return newUUID(4, nil), nil }).volatile()
-	r.nary("uuidv7", nil, types.UUID, func([]value) (value, error) {
-		now := time.Now() // 48 bits of milliseconds, the version, and 12 bits of their fraction
-		stamp := uint64(now.UnixMilli())<<16 | uint64(now.Nanosecond()%1e6)<<12/1e6
-		return newUUID(7, binary.BigEndian.AppendUint64(nil, stamp)), nil
-	}).volatile()
-}
-
-func newUUID(version byte, prefix []byte) value {
-	id := make([]byte, 16)
-	secure.Read(id[copy(id, prefix):])
-	id[6], id[8] = id[6]&0x0f|version<<4, id[8]&0x3f|0x80
-	return types.Bytes(id)
 }

@@ -33,10 +33,10 @@ func (o Overload) Signature() *Signature {
 var standard = sync.OnceValue(func() *Registry {
 	r := &Registry{byName: map[string][]Overload{}}
 	for _, define := range []func(*Registry){
-		defineComparisons, defineIntegers, defineFloats, defineNumerics, defineRandom, defineText, defineFormatting,
+		defineComparisons, defineIntegers, defineFloats, defineNumerics, defineRandom, defineUUIDs, defineText, defineFormatting,
 		defineBytes, definePatterns, defineArrays, defineSeries, defineVectors, defineFeedback, defineDateTime,
 		defineDateParts, defineTemplates, defineJSON, defineJSONB, defineJSONPath, defineJSONBuilders,
-		defineAggregates, defineStatistics,
+		defineDigests, defineAggregates, defineStatistics,
 	} {
 		define(r)
 	}
@@ -72,6 +72,9 @@ func (r *Registry) Define(name string, args []types.Type, result types.Type, vol
 
 // Signatures lists every function, operator and aggregate, in the order of their registration.
 func (r *Registry) Signatures() iter.Seq[Overload] { return slices.Values(r.all) }
+
+// Has reports whether any function or aggregate has the name.
+func (r *Registry) Has(name string) bool { return len(r.byName[name]) > 0 }
 
 // IsAggregate reports whether name is that of an aggregate.
 func (r *Registry) IsAggregate(name string) bool {

@@ -182,6 +182,16 @@ func (c *Catalog) Referencing(table OID) []*Constraint {
 	return slices.DeleteFunc(constraints, func(k *Constraint) bool { return k.References.Table != table })
 }
 
+// HasForeignKeys reports whether a foreign key points from or at a table.
+func (c *Catalog) HasForeignKeys(table OID) bool {
+	for k := range Only[*Constraint](c.Dependents(table)) {
+		if k.Kind == ForeignKey {
+			return true
+		}
+	}
+	return false
+}
+
 // ConstraintOf returns the primary key or unique constraint that the index enforces, or nil.
 func (c *Catalog) ConstraintOf(index OID) *Constraint {
 	for k := range Only[*Constraint](c.Dependents(index)) {

@@ -73,7 +73,7 @@ func TestObjectsSurviveStorage(t *testing.T) {
 	for i, v := range []types.Value{types.Null, types.Int(0), types.String(""), types.String("\xff\x00")} {
 		stored.Columns[i].Missing.Value = v
 	}
-	objects := append(Bootstrap("verifier"), stored, &VectorExtension,
+	objects := append(Bootstrap("verifier"), stored, &Extension{Header: Header{Name: VectorExtension}, Version: "0.8.1"},
 		&Table{Kind: View, Query: "SELECT 1", Pins: []Pin{{Name: "t", Relation: FirstOID, Columns: []string{"a"}}}},
 		&Index{Method: "rpcl", Keys: []Key{{Column: -1, Expr: "a", Type: types.Vector}}, Options: Options{{"seed", "1"}}},
 		&Sequence{Max: 1<<63 - 1, OwnedBy: Use{FirstOID, 0}},

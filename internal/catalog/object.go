@@ -73,13 +73,6 @@ type Schema struct {
 	Temporary bool `json:",omitzero"` // one session's pg_temp, dropped when the session ends
 }
 
-// Extension records a CREATE EXTENSION. It adds nothing: its types and functions always exist.
-type Extension struct {
-	Header
-	Schema  OID
-	Version string
-}
-
 func (*Database) Class() Class   { return Databases }
 func (*Role) Class() Class       { return Roles }
 func (*Schema) Class() Class     { return Schemas }

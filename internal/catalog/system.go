@@ -57,9 +57,3 @@ func NewDatabase(oid, public OID, name string, owner OID) []Object {
 			Comment: "standard public schema", Grants: []Grant{{Everyone, Usage}}}},
 	}
 }
-
-// VectorExtension describes the one extension. Its version is that of the pgvector whose SQL is served.
-var VectorExtension = Extension{
-	Header:  Header{Name: "vector", Comment: "vector data type and ivfflat and hnsw access methods"},
-	Version: "0.8.1",
-}

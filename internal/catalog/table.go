@@ -48,6 +48,8 @@ type Table struct {
 	// Columns keeps dropped columns, so that a position never changes and attnum is the position plus one.
 	Columns []Column
 	Options Options `json:",omitzero"` // WITH (...), as declared
+	// TriggersOff is set by DISABLE TRIGGER ALL: changes to the table are not held to foreign keys, and do not cascade.
+	TriggersOff bool `json:",omitzero"`
 
 	// Query is a view's SELECT, to be bound in Scope.Inside(view). Its outputs are the Columns, by position.
 	Query string `json:",omitzero"`

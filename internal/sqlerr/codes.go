@@ -112,6 +112,7 @@ const (
 	DependentObjectsStillExist                      Code = "2BP01"
 	InvalidTransactionTermination                   Code = "2D000"
 	InvalidCursorName                               Code = "34000"
+	ExternalRoutineInvocationException              Code = "39000"
 	SavepointException                              Code = "3B000"
 	InvalidSavepointSpecification                   Code = "3B001"
 	InvalidCatalogName                              Code = "3D000"

@@ -68,8 +68,11 @@ func (c census) total() (n int) {
 	return n
 }
 
-// column returns the narrowest type for all the cells. Where most are vectors, or most ids are
-// whole numbers, the others are taken for faults, and are refused when they are read.
+// code stands in a census for digits that a number would not keep, such as a postal code's.
+const code = "code"
+
+// column returns the narrowest type for all the cells. Where most are vectors, or most are numbers
+// and none is a code, the others are taken for faults, and are refused when they are read.
 func (c census) column(name string) column {
 	all, numbers := c.total(), c[bigint]+c[double]
 	result := column{name: name, typ: text, numbers: float64(numbers) / float64(max(all, 1)), fractions: c[double] > 0}
@@ -79,7 +82,7 @@ func (c census) column(name string) column {
 		result.typ = vector
 	case c[bigint] == all, name == "id" && 2*c[bigint] > all:
 		result.typ = bigint
-	case numbers == all:
+	case numbers == all, 2*numbers > all && c[code] == 0:
 		result.typ = double
 	case c[boolean] == all:
 		result.typ = boolean
@@ -105,6 +108,9 @@ func textSource(read records, names *[]string, layout Layout) (*source, error) {
 					c.typ = bigint
 				}
 			}
+			if c.typ == text && c.text != "" && strings.Trim(c.text, " 0123456789") == "" {
+				c.typ = code
+			}
 			counts[c.column][c.typ]++
 		}
 		return nil
@@ -120,8 +126,12 @@ func textSource(read records, names *[]string, layout Layout) (*source, error) {
 		if !utf8.ValidString(name) {
 			return nil, fmt.Errorf("the name of column %d: %w", i+1, errNotUTF8)
 		}
-		if !layout.skips(name) {
-			positions[i], s.columns = len(s.columns), append(s.columns, counts[i].column(name))
+		c := counts[i].column(name)
+		if lists(layout.Text, name) {
+			c = column{name: name, typ: text}
+		}
+		if !lists(layout.Skip, name) {
+			positions[i], s.columns = len(s.columns), append(s.columns, c)
 		}
 	}
 	s.each = func(yield func([]any) error) error {
@@ -131,7 +141,7 @@ func textSource(read records, names *[]string, layout Layout) (*source, error) {
 			for _, c := range cells {
 				if i := positions[c.column]; i >= 0 {
 					if row[i], err = c.value(s.columns[i].typ); err != nil {
-						return fmt.Errorf("column %s: %w", s.columns[i].name, err)
+						return s.columns[i].refuse(err)
 					}
 				}
 			}
@@ -139,6 +149,14 @@ func textSource(read records, names *[]string, layout Layout) (*source, error) {
 		})
 	}
 	return s, err
+}
+
+// refuse names the column of a bad cell, and the way to load one that is not meant to hold numbers.
+func (c column) refuse(err error) error {
+	if c.dimension || isVector(c) {
+		return fmt.Errorf("column %s: %w", c.name, err)
+	}
+	return fmt.Errorf("column %s: %w, as most of the others are; if it holds text, pass --text %[1]q", c.name, err)
 }
 
 // whole returns the cell's integer, which may be written like 7.0.

@@ -32,6 +32,7 @@ type column struct {
 	dim       int     // of a vector, once a row has shown it
 	numbers   float64 // the share of its values that are numbers
 	fractions bool    // not all of those are whole
+	dimension bool    // it becomes one of the vector's
 }
 
 func (c column) mostlyNumbers() bool { return c.numbers >= 0.5 }

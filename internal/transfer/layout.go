@@ -15,6 +15,7 @@ import (
 type Layout struct {
 	Vector  []string // the columns that are one dimension each; "a..b" is a range of them
 	Skip    []string // columns to leave out
+	Text    []string // columns of a text format to keep as text, whatever they look like
 	Header  string   // "yes" or "no": whether a CSV file names its columns
 	Decimal string   // "." or ",": a CSV file's decimal mark
 }
@@ -22,8 +23,9 @@ type Layout struct {
 // columnName is what a column is called in SQL, where it should need no quotes for its letters' case.
 func columnName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-func (l Layout) skips(name string) bool {
-	return slices.ContainsFunc(l.Skip, func(skipped string) bool { return columnName(skipped) == name })
+// lists reports whether names, as the user wrote them, include a column's.
+func lists(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(written string) bool { return columnName(written) == name })
 }
 
 func find(columns []column, name string) int {
@@ -46,8 +48,8 @@ func (l Layout) arrange(file *source) (*source, error) {
 	}
 	var kept []int
 	for i, c := range file.columns {
-		switch {
-		case !slices.Contains(dimensions, i):
+		switch file.columns[i].dimension = slices.Contains(dimensions, i); {
+		case !file.columns[i].dimension:
 			kept, table.columns = append(kept, i), append(table.columns, c)
 		case c.typ == text:
 			file.columns[i].typ = double // so that its reader names the cell that is no number

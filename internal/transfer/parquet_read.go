@@ -39,7 +39,7 @@ func readParquet(file *os.File, layout Layout) (s *source, err error) {
 	var columns []parquetColumn
 	for _, top := range opened.Root().Columns() {
 		name := columnName(top.Name())
-		if layout.skips(name) {
+		if lists(layout.Skip, name) {
 			continue
 		}
 		c, typ := describeParquet(top)

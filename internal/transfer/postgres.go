@@ -14,10 +14,11 @@ import (
 	"vorodb/internal/client"
 )
 
-// describeTable lists a table's columns. An enum becomes text, which has the same forms. A column's
-// binary form is portable unless it names a type's oid that differs between servers.
+// describeTable lists a table's columns, with types that name no schema. An enum becomes text, which has the same forms.
+// A column's binary form is portable unless it names a type's oid that differs between servers.
 const describeTable = `
-SELECT a.attname::text, CASE t.typtype WHEN 'e' THEN 'text' ELSE format_type(a.atttypid, a.atttypmod) END, a.attnotnull,
+SELECT a.attname::text, a.attnotnull,
+       CASE t.typtype WHEN 'e' THEN 'text' ELSE regexp_replace(format_type(a.atttypid, a.atttypmod), '^.*[.]', '') END,
        CASE WHEN t.typname IN ('vector', 'halfvec') AND a.atttypmod > 0 THEN t.typname::text ELSE '' END,
        t.typelem::bigint < 16384,
        coalesce((SELECT min(c.opcname::text) FROM pg_index i JOIN pg_opclass c ON c.oid = i.indclass[0]
@@ -27,9 +28,9 @@ WHERE a.attrelid = $1::text::regclass AND a.attnum > 0 AND NOT a.attisdropped OR
 
 const describeKey = `SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = $1::text::regclass AND contype = 'p'`
 
-// ImportTable copies a table of the server at url, with its primary key. Its vector columns are indexed
-// for the distances that they are indexed for there.
-func ImportTable(ctx context.Context, conn *pgx.Conn, url string, table pgx.Identifier, target Target) (result Imported, err error) {
+// ImportTable copies a table of the server at url, with its primary key and without the columns to skip.
+// Its vector columns are indexed for the distances that they are indexed for there.
+func ImportTable(ctx context.Context, conn *pgx.Conn, url string, table pgx.Identifier, skip []string, target Target) (result Imported, err error) {
 	from, err := pgx.Connect(ctx, url)
 	if err != nil {
 		return result, err
@@ -41,9 +42,11 @@ func ImportTable(ctx context.Context, conn *pgx.Conn, url string, table pgx.Iden
 	var indexes []index
 	format := "binary"
 	rows, _ := from.Query(ctx, describeTable, table.Sanitize())
-	_, err = pgx.ForEachRow(rows, []any{&name, &typ, &notNull, &vectorType, &portable, &class}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&name, &notNull, &typ, &vectorType, &portable, &class}, func() error {
+		if lists(skip, columnName(name)) {
+			return nil
+		}
 		if vectorType != "" {
-			typ = typ[strings.LastIndex(typ, vectorType):] // without the extension's schema
 			indexes = append(indexes, index{name, vectorType, strings.TrimSuffix(strings.TrimPrefix(class, vectorType+"_"), "_ops")})
 		}
 		if notNull {

@@ -80,7 +80,33 @@ func intervalOrder(Type) order {
 	}
 }
 
-func formatInterval(_ Type, _ Env, dst []byte, v Value) []byte {
+// appendISO appends s as an ISO 8601 duration, in which each part has its own sign.
+func (s Span) appendISO(dst []byte) []byte {
+	if s == (Span{}) {
+		return append(dst, "PT0S"...)
+	}
+	parts := func(letters string, counts ...int64) {
+		for i, n := range counts {
+			if n != 0 {
+				dst = append(strconv.AppendInt(dst, n, 10), letters[i])
+			}
+		}
+	}
+	dst = append(dst, 'P')
+	if parts("YMD", s.Months/12, s.Months%12, s.Days); s.Micros == 0 {
+		return dst
+	}
+	dst = append(dst, 'T')
+	if parts("HM", s.Micros/Hour, s.Micros%Hour/Minute); s.Micros%Minute == 0 {
+		return dst
+	}
+	return append(strconv.AppendFloat(dst, float64(s.Micros%Minute)/float64(Second), 'f', -1, 64), 'S')
+}
+
+func formatInterval(_ Type, env Env, dst []byte, v Value) []byte {
+	if env != nil && env.ISOIntervals() {
+		return v.Span().appendISO(dst)
+	}
 	s, start, afterNegative := v.Span(), len(dst), false
 	separate := func(n int64) {
 		if len(dst) > start {

@@ -57,6 +57,8 @@ type Env interface {
 	Location() *time.Location
 	// TransactionTime is when the transaction began.
 	TransactionTime() time.Time
+	// ISOIntervals reports whether IntervalStyle is iso_8601.
+	ISOIntervals() bool
 	// ObjectOID finds the object that a value of t, a reg* type, names. The name is as the user wrote it.
 	ObjectOID(t Type, name string) (OID, error)
 	// ObjectName prints an object as the reg* type t does. It returns "" if there is no such object.
@@ -74,7 +76,7 @@ type Info struct {
 	Array     OID    // of arrays of this type, or 0
 	Input     string // typinput, such as array_in
 	Collation OID
-	Extension bool // it belongs to the extension vector, and so to schema public
+	Extension bool // it belongs to the extension vector, and so to its schema
 
 	codec
 }

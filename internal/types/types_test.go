@@ -18,6 +18,7 @@ func (newYork) Location() *time.Location {
 	return zone
 }
 
+func (newYork) ISOIntervals() bool         { return false }
 func (newYork) TransactionTime() time.Time { return time.Date(2020, 6, 1, 2, 0, 0, 0, time.UTC) }
 
 func (newYork) ObjectOID(Type, string) (OID, error) { return 0, sqlerr.Unsupported("a name") }

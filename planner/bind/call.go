@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -13,6 +14,12 @@ import (
 
 // maxArguments bounds a call, as in PostgreSQL.
 const maxArguments = 100
+
+// absentFunctions are those of PostgreSQL and its extensions that applications call, and that have no counterpart here.
+var absentFunctions = strings.Fields(`
+	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery ts_rank ts_rank_cd ts_headline setweight
+	txid_current pg_current_xact_id pg_blocking_pids pg_notify pg_column_size json_strip_nulls hashtextextended
+	uuid_generate_v1 uuid_generate_v1mc crypt gen_salt pgp_sym_encrypt pgp_sym_decrypt`)
 
 // funcCall binds a call of any kind of function. In FROM, a call of a set-returning function is returned as it is.
 func (b *Binder) funcCall(f *ast.FuncCall, inFrom bool) *plan.Expr {
@@ -34,6 +41,9 @@ func (b *Binder) funcCall(f *ast.FuncCall, inFrom bool) *plan.Expr {
 		if e := b.convert(args[0], t, builtin.Explicit); e != nil {
 			return e // a cast, written as a call
 		}
+	}
+	if err != nil && slices.Contains(absentFunctions, name) {
+		panic(unsupported(f.Location, "function %s", name))
 	}
 	check(err, f.Location)
 	e := b.apply(match, args, f.Location)
@@ -113,6 +123,49 @@ func undefinedFunction(name string, args []types.Type, location int32) failure {
 	list := strings.Join(mapped(args, func(t types.Type) string { return t.Base().String() }), ", ")
 	return errorAt(location, sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, list).
 		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+// jsonObject binds JSON_OBJECT(key VALUE value, ...).
+func (b *Binder) jsonObject(n *ast.JsonObjectConstructor) *plan.Expr {
+	if n.AbsentOnNull || n.Unique {
+		panic(unsupported(n.Location, "JSON_OBJECT with ABSENT ON NULL or UNIQUE KEYS"))
+	}
+	var args []*plan.Expr
+	for _, node := range n.Exprs {
+		pair := node.GetJsonKeyValue()
+		args = append(args, b.expr(pair.Key), b.jsonValue(pair.Value))
+	}
+	return b.jsonBuild("object", args, n.Output, n.Location)
+}
+
+// jsonArray binds JSON_ARRAY(value, ... NULL ON NULL).
+func (b *Binder) jsonArray(n *ast.JsonArrayConstructor) *plan.Expr {
+	if n.AbsentOnNull && n.Exprs != nil {
+		panic(unsupported(n.Location, "JSON_ARRAY without NULL ON NULL"))
+	}
+	args := mapped(n.Exprs, func(node *ast.Node) *plan.Expr { return b.jsonValue(node.GetJsonValueExpr()) })
+	return b.jsonBuild("array", args, n.Output, n.Location)
+}
+
+func (b *Binder) jsonValue(n *ast.JsonValueExpr) *plan.Expr {
+	e := b.expr(n.RawExpr)
+	if n.Format.GetFormatType() > ast.JsonFormatType_JS_FORMAT_DEFAULT {
+		return b.cast(e, types.JSON, n.Format.Location)
+	}
+	return e
+}
+
+// jsonBuild calls the builder of a kind of container. The result is jsonb if an argument is, unless RETURNING names a type.
+func (b *Binder) jsonBuild(kind string, args []*plan.Expr, output *ast.JsonOutput, location int32) *plan.Expr {
+	built := types.JSON
+	if slices.ContainsFunc(typesOf(args), types.JSONB.Is) {
+		built = types.JSONB
+	}
+	e := b.call(built.Name()+"_build_"+kind, location, args...)
+	if output == nil {
+		return e
+	}
+	return b.cast(e, b.typeName(output.TypeName), location)
 }
 
 // valueFunctions gives the function behind each keyword that SQL calls without parentheses.

@@ -183,7 +183,7 @@ func (b *Binder) typeName(n *ast.TypeName) types.Type {
 
 // absentTypes are PostgreSQL's own types that have no counterpart here.
 var absentTypes = []string{
-	"box", "cidr", "circle", "daterange", "int4range", "int8range", "jsonpath", "line", "lseg", "macaddr", "money", "numrange",
+	"box", "cidr", "circle", "daterange", "int4range", "int8range", "line", "lseg", "macaddr", "money", "numrange",
 	"path", "pg_lsn", "point", "polygon", "timetz", "tsquery", "tsrange", "tstzrange", "tsvector", "xml",
 }
 

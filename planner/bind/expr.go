@@ -61,6 +61,10 @@ func (b *Binder) dispatch(node *ast.Node) *plan.Expr {
 		return b.collate(n.CollateClause)
 	case *ast.Node_SqlvalueFunction:
 		return b.valueFunction(n.SqlvalueFunction)
+	case *ast.Node_JsonObjectConstructor:
+		return b.jsonObject(n.JsonObjectConstructor)
+	case *ast.Node_JsonArrayConstructor:
+		return b.jsonArray(n.JsonArrayConstructor)
 	case *ast.Node_SetToDefault:
 		panic(errorAt(n.SetToDefault.Location, sqlerr.SyntaxError, "DEFAULT is not allowed in this context"))
 	case *ast.Node_CurrentOfExpr:

@@ -244,6 +244,10 @@ func nameOf(node *ast.Node) (name string, weak bool, inner *ast.Node) {
 		name = subqueryName(n.SubLink)
 	case *ast.Node_AArrayExpr:
 		name = "array"
+	case *ast.Node_JsonObjectConstructor:
+		name = "json_object"
+	case *ast.Node_JsonArrayConstructor:
+		name = "json_array"
 	case *ast.Node_RowExpr:
 		name = "row"
 	case *ast.Node_CoalesceExpr:

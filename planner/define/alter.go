@@ -116,7 +116,10 @@ func (r *resolver) alterTable(t *catalog.Table, cmd *ast.AlterTableCmd) {
 		r.setPersistence(t, catalog.Unlogged)
 	case ast.AlterTableType_AT_SetAccessMethod:
 		checkPlacement("", cmd.Name)
+	case ast.AlterTableType_AT_DisableTrigAll, ast.AlterTableType_AT_EnableTrigAll:
+		r.setTriggers(t, cmd.Subtype == ast.AlterTableType_AT_DisableTrigAll)
 	case ast.AlterTableType_AT_DropOids, ast.AlterTableType_AT_DropCluster,
+		ast.AlterTableType_AT_DisableTrigUser, ast.AlterTableType_AT_EnableTrigUser,
 		ast.AlterTableType_AT_DisableRowSecurity, ast.AlterTableType_AT_NoForceRowSecurity:
 		// Every table is in that state already.
 	case ast.AlterTableType_AT_ColumnDefault, ast.AlterTableType_AT_SetNotNull, ast.AlterTableType_AT_DropNotNull,
@@ -128,6 +131,16 @@ func (r *resolver) alterTable(t *catalog.Table, cmd *ast.AlterTableCmd) {
 	default:
 		unsupported(true, "ALTER TABLE action %s", strings.TrimPrefix(cmd.Subtype.String(), "AT_"))
 	}
+}
+
+// setTriggers turns a table's foreign keys off or on. They guard other owners' tables too, so only a superuser may.
+func (r *resolver) setTriggers(t *catalog.Table, off bool) {
+	if !r.HasForeignKeys(t.OID) {
+		off = false // a key that is added later is enforced
+	} else if !r.me.Superuser {
+		fail(sqlerr.InsufficientPrivilege, `permission denied: the foreign keys of table "%s" are system triggers`, t.Name)
+	}
+	edit(r, t, func(t *catalog.Table) { t.TriggersOff = off })
 }
 
 func (r *resolver) addColumn(t *catalog.Table, def *ast.ColumnDef, ifNotExists bool) {

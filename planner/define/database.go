@@ -26,41 +26,6 @@ func (r *resolver) createSchema(n *ast.CreateSchemaStmt) {
 	}
 }
 
-func (r *resolver) createExtension(n *ast.CreateExtensionStmt) {
-	if !r.mayName(ast.ObjectType_OBJECT_EXTENSION, n.Extname, n.IfNotExists) {
-		return
-	}
-	e := catalog.VectorExtension
-	if n.Extname != e.Name {
-		refuse(sqlerr.New(sqlerr.FeatureNotSupported, `extension "%s" is not available`, n.Extname).
-			WithHint(`The only extension is "%s".`, e.Name))
-	}
-	if !r.Allowed(r.User, r.Object(r.DB), catalog.Create) {
-		fail(sqlerr.InsufficientPrivilege, `permission denied to create extension "%s"`, e.Name)
-	}
-	options := byName(n.Options)
-	if d := options["schema"]; d != nil {
-		unsupported(r.schema(word(d.Arg)).Name != "public", "the extension vector in a schema other than public")
-	}
-	checkVersion(options["new_version"])
-	e.Header, e.Schema = r.header(r.DB, e.Name), r.schema("public").OID
-	e.Comment = catalog.VectorExtension.Comment
-	r.put(&e)
-}
-
-func checkVersion(d *ast.DefElem) {
-	if d != nil && word(d.Arg) != catalog.VectorExtension.Version {
-		fail(sqlerr.InvalidParameterValue, `extension "vector" has no version "%s"`, word(d.Arg))
-	}
-}
-
-func (r *resolver) updateExtension(n *ast.AlterExtensionStmt) {
-	e := r.named(ast.ObjectType_OBJECT_EXTENSION, n.Extname, false, "ALTER").(*catalog.Extension)
-	r.requireOwner(e)
-	checkVersion(byName(n.Options)["new_version"])
-	r.notice(`version "%s" of extension "%s" is already installed`, e.Version, e.Name)
-}
-
 func (r *resolver) requireCreateDB() {
 	if !r.me.Superuser && !r.me.CreateDB {
 		fail(sqlerr.InsufficientPrivilege, "permission denied to create database")

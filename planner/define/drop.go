@@ -9,6 +9,8 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
+	"vorodb/planner/parse"
 )
 
 // part is something that can be dropped: an object, a table's column, or that column's default.
@@ -86,7 +88,7 @@ func (r *resolver) dependents(p part) (list []part) {
 		slices.SortFunc(list, func(a, b part) int { return int(a.object.Head().OID) - int(b.object.Head().OID) })
 	case *catalog.Extension:
 		for t := range catalog.Only[*catalog.Table](r.Objects) {
-			if t.Kind == catalog.Stored {
+			if t.Kind == catalog.Stored && o.Name == catalog.VectorExtension {
 				columns(t, false, func(_ int, c *catalog.Column) bool { return c.Type.Info().Extension })
 			}
 		}
@@ -201,7 +203,9 @@ func (r *resolver) dropObjects(n *ast.DropStmt) {
 	var targets []part
 	for _, name := range n.Objects {
 		var o catalog.Object
-		if isRelation(n.RemoveType) {
+		if n.MissingOk && r.neverExists(n.RemoveType, name) {
+			continue
+		} else if isRelation(n.RemoveType) {
 			o = r.droppedRelation(rangeVar(dotted(name)), strings.ToLower(keyword(n.RemoveType)), n.MissingOk)
 		} else {
 			o = r.named(n.RemoveType, word(name), n.MissingOk, "DROP")
@@ -222,6 +226,31 @@ func (r *resolver) dropObjects(n *ast.DropStmt) {
 			r.Locks[i].Mode = min(r.Locks[i].Mode, ShareUpdateExclusive)
 		}
 	}
+}
+
+// neverExists gives the notice of DROP IF EXISTS for an object of a kind that cannot be created, unless it is built in.
+func (r *resolver) neverExists(kind ast.ObjectType, written *ast.Node) bool {
+	names := slices.Concat(dotted(written), parse.Names(written.GetTypeName().GetNames()), parse.Names(written.GetObjectWithArgs().GetObjname()))
+	if len(names) == 0 {
+		return false
+	}
+	name, builtIn := names[len(names)-1], false
+	switch keyword(kind) {
+	case "TYPE", "DOMAIN":
+		_, builtIn = types.ByName(name)
+	case "FUNCTION", "PROCEDURE", "ROUTINE", "AGGREGATE":
+		builtIn = r.Functions.Has(name)
+	case "MATERIALIZED VIEW", "FOREIGN TABLE":
+		r.droppedRelation(rangeVar(names), strings.ToLower(keyword(kind)), true)
+		return true
+	case "TRIGGER", "RULE", "POLICY":
+	default:
+		return false
+	}
+	if !builtIn {
+		r.notice(`%s "%s" does not exist, skipping`, strings.ToLower(keyword(kind)), name)
+	}
+	return !builtIn
 }
 
 func (r *resolver) droppedRelation(written *ast.RangeVar, noun string, missingOK bool) catalog.Object {

@@ -174,6 +174,10 @@ func (r *resolver) withParts(o catalog.Object) []catalog.Object {
 }
 
 func (r *resolver) setSchema(n *ast.AlterObjectSchemaStmt) {
+	if n.ObjectType == ast.ObjectType_OBJECT_EXTENSION {
+		r.moveExtension(word(n.Object), n.Newschema)
+		return
+	}
 	unsupported(!isRelation(n.ObjectType), "ALTER %s SET SCHEMA", keyword(n.ObjectType))
 	o := r.altered(n.Relation, n.ObjectType, n.MissingOk)
 	if o == nil {

@@ -208,11 +208,7 @@ func (r *resolver) home(written *ast.RangeVar) (*catalog.Schema, catalog.Persist
 	case name.Schema != "":
 		s = r.schema(name.Schema)
 	default:
-		path := r.Path(false)
-		if len(path) == 0 {
-			refuse(sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in").At(int(written.Location)))
-		}
-		s = path[0]
+		s = r.firstSchema(written.Location)
 	}
 	switch {
 	case s.Temporary && s.Name == r.TempSchema:
@@ -224,6 +220,15 @@ func (r *resolver) home(written *ast.RangeVar) (*catalog.Schema, catalog.Persist
 	}
 	r.requireCreate(s, name.Name)
 	return s, persistence
+}
+
+// firstSchema returns where an object with a bare name is created.
+func (r *resolver) firstSchema(location int32) *catalog.Schema {
+	path := r.Path(false)
+	if len(path) == 0 {
+		refuse(sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in").At(int(location)))
+	}
+	return path[0]
 }
 
 func (r *resolver) requireCreate(s *catalog.Schema, name string) {

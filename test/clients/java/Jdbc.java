@@ -61,6 +61,7 @@ public class Jdbc {
             check(column(search.executeQuery(), "id"), List.of("10", "13"));
 
             DatabaseMetaData meta = db.getMetaData();
+            check(meta.getSQLKeywords().contains("vacuum"), true); // Hibernate asks as it starts
             check(column(meta.getTables(null, "public", "%", new String[] {"TABLE"}), "TABLE_NAME"), List.of("items", "tags"));
             check(column(meta.getColumns(null, "public", "items", "%"), "TYPE_NAME"), List.of("serial", "varchar", "timestamptz", "vector"));
             check(column(meta.getPrimaryKeys(null, "public", "items"), "COLUMN_NAME"), List.of("id"));
