@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+
 	"vorodb/internal/builtin"
 	"vorodb/internal/types"
 	"vorodb/planner/plan"
@@ -88,7 +90,6 @@ func (c *Compiler) param(index int) *types.Value {
 
 // metered compiles an expression whose latest value counts toward the run's memory, if that value is huge.
 func (c *Compiler) metered(e *plan.Expr) evalFunc {
-	const huge = 1 << 20
 	compute := c.compound(e)
 	if e.Type.Width() > 0 {
 		return compute
@@ -103,7 +104,7 @@ func (c *Compiler) metered(e *plan.Expr) evalFunc {
 			memory = c.Account()
 		}
 		memory.Free()
-		return v, memory.Add(v.Len())
+		return v, cmp.Or(c.interrupted(), memory.Add(v.Len()))
 	}
 }
 

@@ -16,6 +16,7 @@ type Budget interface {
 
 const (
 	reserveStep = 256 << 10 // so that small queries never touch the budget, which is shared
+	huge        = 1 << 20   // a single value or result row of this size counts, though nothing keeps it
 	valueSize   = int(unsafe.Sizeof(types.Null))
 )
 

@@ -61,6 +61,7 @@ const (
 const (
 	firstBatch  = 32 // without a LIMIT
 	batchGrowth = 4
+	restShare   = 16 // a batch of this share of the table costs more than one scan for all the rest
 	trialShare  = 32 // a row tried singly costs as much as some ten tested in bulk
 )
 
@@ -72,14 +73,11 @@ func (c *Compiler) nearestScan(n *plan.Scan, g goal) Operator {
 		table: t, node: near, finder: c.finder(n, t, n.Access.Filter.Needs().Columns),
 		columns: c.columnReader(n, plan.SetOf(n.Access.Yields...)), distance: c.Slot(near.Distance),
 		query: c.Expr(near.Query), weights: c.Expr(near.Weights), goal: g, memory: c.Account(),
-		search: engine.Search{Column: near.Column, Metric: near.Metric, Recall: near.Recall, Probes: near.Probes, Level: near.Level, Counter: t.io},
+		search: engine.Search{Column: near.Column, Metric: near.Metric, Counter: t.io},
 	}
 	conditions := *n
 	conditions.Access.Nearest = nil
 	s.current, s.tryRow = c.memo(plan.NeedsOf(&conditions)), s.try
-	if near.Index != nil {
-		s.search.Index = near.Index.OID
-	}
 	if near.Radius != nil {
 		s.radius = c.Expr(near.Radius.Bound)
 	}
@@ -111,11 +109,16 @@ func (s *nearestScan) Open() error {
 		return err
 	}
 	s.planStages(hasQuery)
+	if index := s.node.Index; index != nil {
+		s.search.Index, s.search.Column = index.OID, index.Keys[0].Column
+	}
 	s.search.After, s.search.K = nil, firstBatch
+	s.search.Recall, s.search.Probes, s.search.Level = 0, 0, 0
 	if !s.node.Ordered {
 		s.search.K = math.MaxInt
 	} else if wanted := s.goal.count(); wanted > 0 {
 		s.search.K = int(wanted)
+		s.search.Recall, s.search.Probes, s.search.Level = s.node.Recall, s.node.Probes, s.node.Level
 	}
 	return nil
 }
@@ -279,8 +282,19 @@ func (s *nearestScan) step() error {
 		return nil
 	}
 	s.last = s.batch[len(s.batch)-1]
-	search.After, search.K = &s.last, search.K*batchGrowth
+	if search.After, search.K = &s.last, search.K*batchGrowth; search.K > s.view.Rows()/restShare && s.scannable() {
+		search.Index, search.K = 0, math.MaxInt
+		if !s.filtered {
+			return s.filterAll()
+		}
+	}
 	return nil
+}
+
+// scannable reports whether a scan of the column finds the rows that the index does.
+func (s *nearestScan) scannable() bool {
+	index := s.node.Index
+	return index == nil || index.Keys[0].Column >= 0 && index.Predicate == "" && s.search.Recall+float64(s.search.Probes+s.search.Level) == 0
 }
 
 func (s *nearestScan) find() error {

@@ -58,6 +58,7 @@ type Program struct {
 	params  map[int]*types.Value
 	result  slots
 	row     []types.Value
+	output  *Account
 	ended   bool
 
 	run      uint64 // counts the runs, so that what one has computed is not taken for the next one's
@@ -71,7 +72,7 @@ type Program struct {
 func Compile(q *plan.Query, columns *plan.Columns, env Env) (*Program, error) {
 	c := NewCompiler(columns, env)
 	c.query, c.root = q, c.Node(q.Root)
-	c.result, c.row = c.slots(q.Columns), make([]types.Value, len(q.Columns))
+	c.result, c.row, c.output = c.slots(q.Columns), make([]types.Value, len(q.Columns)), c.Account()
 	return c.Program, c.err
 }
 
@@ -95,7 +96,12 @@ func (p *Program) Next() (row []types.Value, ok bool, err error) {
 		p.ended = true
 		return nil, false, err
 	}
-	return p.result.appendTo(p.row[:0]), true, nil
+	row = p.result.appendTo(p.row[:0])
+	if size := sizeOf(row); size >= huge {
+		p.output.Free()
+		err = p.output.Add(size)
+	}
+	return row, err == nil, err
 }
 
 // Close lets go of all that the run holds. It may be called twice.

@@ -88,6 +88,9 @@ func (d dialect) asText(v value, err error) (value, error) {
 		return null, err
 	case d.kind(v) == jsonb.String:
 		return d.unquote(v)
+	case d.Is(types.JSONB) && d.kind(v) == jsonb.Number:
+		var digits [32]byte
+		return types.String(string(v.JSONB().Number().AppendText(digits[:0]))), nil
 	}
 	return types.Bytes(d.AppendText(nil, nil, v)), nil
 }

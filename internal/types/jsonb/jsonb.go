@@ -17,7 +17,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
-	"sort"
 	"strings"
 
 	"vorodb/internal/types/decimal"
@@ -113,21 +112,30 @@ func (v Value) Field(key string) Value {
 	if v.Kind() != Object {
 		return ""
 	}
+	// Each lookup of a filter comes here, so the search is written out.
 	n := v.Len()
-	i, found := sort.Find(n, func(i int) int {
-		other, _ := v.member(i, n)
-		return compareKeys(key, other)
-	})
-	if !found {
-		return ""
+	for table, low, high := len(v)-4-12*n, 0, n; low < high; {
+		middle := (low + high) / 2
+		entry := table + 12*middle
+		start := v.word(entry + 4)
+		switch order := compareKeys(key, string(v[v.word(entry):start])); {
+		case order == 0:
+			return v[start:v.word(entry+8)]
+		case order < 0:
+			high = middle
+		default:
+			low = middle + 1
+		}
 	}
-	_, value := v.member(i, n)
-	return value
+	return ""
 }
 
 func compareKeys(a, b string) int {
 	if len(a) != len(b) {
-		return cmp.Compare(len(a), len(b))
+		return len(a) - len(b)
+	}
+	if a == b {
+		return 0
 	}
 	return strings.Compare(a, b)
 }
