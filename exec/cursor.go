@@ -22,11 +22,11 @@ func (p *portal) declare(c *command.Declare) error {
 	}
 	// A statement of its own keeps the cursor's plan apart from later uses of a prepared DECLARE.
 	st := &statement{query: p.statement.query, source: p.statement.source, plan: c.Query}
-	cursor, err := s.addPortal(c.Name, st, c.Query, p.snapshot)
+	cursor, err := s.addPortal(c.Name, st, c.Query, p.snapshot, p.params)
 	if err != nil {
 		return err
 	}
-	cursor.cursor, cursor.scroll, cursor.params, cursor.tag, cursor.count = c, c.Scroll, p.params, "SELECT", 0
+	cursor.cursor, cursor.scroll, cursor.tag, cursor.count = c, c.Scroll, "SELECT", 0
 	if c.Binary {
 		cursor.formats = wire.Formats{1}
 	}

@@ -55,18 +55,18 @@ type rows struct {
 }
 
 // newPortal plans a statement if need be, and replaces the unnamed portal or adds a named one.
-func (s *Session) newPortal(name string, st *statement) (*portal, error) {
+func (s *Session) newPortal(name string, st *statement, params []types.Value) (*portal, error) {
 	var snapshot *engine.Snapshot
 	if st.source != nil {
 		var err error
-		if snapshot, err = s.refresh(st); err != nil {
+		if snapshot, err = s.refresh(st, params); err != nil {
 			return nil, err
 		}
 	}
-	return s.addPortal(name, st, st.plan, snapshot)
+	return s.addPortal(name, st, st.plan, snapshot, params)
 }
 
-func (s *Session) addPortal(name string, st *statement, planned *plan.Statement, snapshot *engine.Snapshot) (*portal, error) {
+func (s *Session) addPortal(name string, st *statement, planned *plan.Statement, snapshot *engine.Snapshot, params []types.Value) (*portal, error) {
 	switch {
 	case name == "":
 		s.ClosePortal("")
@@ -79,7 +79,7 @@ func (s *Session) addPortal(name string, st *statement, planned *plan.Statement,
 	s.serial++
 	p := &portal{
 		session: s, name: name, serial: s.serial, created: s.activity.queryStart,
-		statement: st, owner: st, plan: planned, snapshot: snapshot, count: wire.NoCount, memory: budget{server: s.server},
+		statement: st, owner: st, plan: planned, snapshot: snapshot, params: params, count: wire.NoCount, memory: budget{server: s.server},
 	}
 	p.results, p.returnsRows = s.resultsOf(planned)
 	s.portals[name] = p
@@ -165,7 +165,7 @@ func (p *portal) start(maySuspend bool) (err error) {
 	s := p.session
 	p.started = true
 	if p.serial != s.serial && (p.plan.Utility != nil || writes(p.plan)) { // other statements have run since Bind
-		if p.snapshot, err = s.refresh(p.statement); err != nil {
+		if p.snapshot, err = s.refresh(p.statement, p.params); err != nil {
 			return err
 		}
 		p.plan = p.statement.plan

@@ -91,7 +91,7 @@ func (s *Session) parse(sql string) (parsed []*planner.Statement, footprint int6
 }
 
 func (s *Session) runSimple(st *statement, last bool) error {
-	p, err := s.newPortal("", st)
+	p, err := s.newPortal("", st, nil)
 	if err != nil {
 		return err
 	}
@@ -152,20 +152,35 @@ func (s *Session) Bind(name, statement string, params [][]byte, paramFormats, re
 		return sqlerr.New(sqlerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`,
 			len(params), statement, len(st.params))
 	}
-	p, err := s.newPortal(name, st)
+	values, err := s.parseParameters(name, st, params, paramFormats)
+	if err != nil {
+		return err
+	}
+	p, err := s.newPortal(name, st, values)
 	if err != nil {
 		return err
 	}
 	if n := len(resultFormats); n > 1 && p.returnsRows && n != len(p.results) {
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", n, len(p.results))
 	}
-	p.formats, p.params = resultFormats, make([]types.Value, len(params))
-	for i, raw := range params {
-		if p.params[i], err = s.parseParameter(st.params[i], raw, paramFormats.Binary(i)); err != nil {
-			return inParameter(err, name, i)
+	p.formats = resultFormats
+	return nil
+}
+
+func (s *Session) parseParameters(portal string, st *statement, params [][]byte, formats wire.Formats) (values []types.Value, err error) {
+	if st.source != nil {
+		if err := s.checkNotFailed(st); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	s.begin() // a value such as 'now' reads the transaction
+	values = make([]types.Value, len(params))
+	for i, raw := range params {
+		if values[i], err = s.parseParameter(st.params[i], raw, formats.Binary(i)); err != nil {
+			return nil, inParameter(err, portal, i)
+		}
+	}
+	return values, nil
 }
 
 func (s *Session) parseParameter(t types.Type, raw []byte, binary bool) (types.Value, error) {
@@ -198,7 +213,7 @@ func (s *Session) DescribeStatement(name string) ([]uint32, []wire.Field, error)
 	if _, returnsRows := s.resultsOf(st.plan); !returnsRows {
 		return oids, nil, nil
 	}
-	if _, err := s.refresh(st); err != nil {
+	if _, err := s.refresh(st, nil); err != nil {
 		return nil, nil, err
 	}
 	results, _ := s.resultsOf(st.plan)

@@ -40,7 +40,8 @@ type basis struct {
 	catalog  *catalog.Catalog
 	user     catalog.OID
 	settings *settings.Values
-	sizes    []int // the size class of each of the plan's tables
+	sizes    []int         // the size class of each of the plan's tables
+	assumed  []types.Value // of each of the plan's Assumed parameters; nil if they were not known
 }
 
 // statementOverhead is the memory of the shortest prepared statement.
@@ -57,7 +58,7 @@ func (s *Session) prepare(name string, st *statement) error {
 	}
 	st.prepared = s.activity.queryStart
 	if st.source != nil {
-		if _, err := s.refresh(st); err != nil {
+		if _, err := s.refresh(st, nil); err != nil {
 			return err
 		}
 		st.params, st.settled = st.plan.Params, true
@@ -92,7 +93,8 @@ func (s *Session) CloseStatement(name string) {
 
 // refresh gives a statement a plan that holds, locks its tables, and returns the snapshot to run it on.
 // A lock may be granted after a change to the table, so the plan is checked again once all are held.
-func (s *Session) refresh(st *statement) (*engine.Snapshot, error) {
+// The parameters are nil if the statement is not about to run.
+func (s *Session) refresh(st *statement, params []types.Value) (*engine.Snapshot, error) {
 	if err := s.checkNotFailed(st); err != nil {
 		return nil, err
 	}
@@ -101,16 +103,16 @@ func (s *Session) refresh(st *statement) (*engine.Snapshot, error) {
 		if st.plan != nil && s.sameBasis(st, s.catalog()) {
 			return nil, nil
 		}
-		return nil, s.replan(st, nil)
+		return nil, s.replan(st, nil, params)
 	}
 	// The plan of a utility may hold others, which nothing checks, so it is never reused.
-	stale := st.plan == nil || st.plan.Utility != nil || !s.sameBasis(st, s.catalog())
+	stale := st.plan == nil || st.plan.Utility != nil || !s.sameBasis(st, s.catalog()) || !st.suits(params)
 	if stale {
 		s.takeSnapshot()
 	}
 	for {
 		if stale {
-			if err := s.replan(st, s.snapshot); err != nil {
+			if err := s.replan(st, s.snapshot, params); err != nil {
 				return nil, err
 			}
 		}
@@ -131,6 +133,12 @@ func (s *Session) sameBasis(st *statement, c *catalog.Catalog) bool {
 	then, now := st.basis.settings, s.settings.Values
 	return st.basis.catalog == c && st.basis.user == s.user() &&
 		(then == now || then.Planner == now.Planner && slices.Equal(then.SearchPath, now.SearchPath))
+}
+
+// suits reports whether the parameters have the values that the plan assumes.
+func (st *statement) suits(params []types.Value) bool {
+	same := func(index int, then types.Value) bool { return params[index].Identical(then) }
+	return params == nil || slices.EqualFunc(st.plan.Assumed, st.basis.assumed, same)
 }
 
 func resized(st *statement, snapshot *engine.Snapshot) bool {
@@ -154,9 +162,9 @@ func sizeClass(table *catalog.Table, snapshot *engine.Snapshot) int {
 	return bits.Len(uint(view.Rows()))
 }
 
-func (s *Session) replan(st *statement, snapshot *engine.Snapshot) error {
+func (s *Session) replan(st *statement, snapshot *engine.Snapshot, params []types.Value) error {
 	began, env := time.Now(), s.planEnv(snapshot)
-	env.Params, env.Declared = !st.prepared.IsZero(), st.params
+	env.Params, env.Declared, env.Values = !st.prepared.IsZero(), st.params, params
 	planned, err := planner.Plan(st.source, env)
 	if err != nil {
 		return err
@@ -166,6 +174,11 @@ func (s *Session) replan(st *statement, snapshot *engine.Snapshot) error {
 	}
 	st.plan, st.program, st.planning = planned, nil, time.Since(began)
 	st.basis = basis{catalog: env.Catalog, user: env.User, settings: s.settings.Values}
+	if params != nil {
+		for _, index := range planned.Assumed {
+			st.basis.assumed = append(st.basis.assumed, params[index])
+		}
+	}
 	if env.Params {
 		for _, use := range planned.Tables {
 			st.basis.sizes = append(st.basis.sizes, sizeClass(use.Table, snapshot))
@@ -306,7 +319,7 @@ func (p *portal) resolve(c *command.Execute) error {
 			return err
 		}
 	}
-	if p.snapshot, err = s.refresh(st); err != nil {
+	if p.snapshot, err = s.refresh(st, p.params); err != nil {
 		e := *sqlerr.From(err)
 		e.Position = 0 // it is in another text
 		return &e

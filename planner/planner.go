@@ -36,6 +36,7 @@ type Env struct {
 	// Params allows parameters. Declared gives the first ones' types, with the zero Type for one to be inferred.
 	Params   bool
 	Declared []types.Type
+	Values   []types.Value // of the parameters, if they are known
 }
 
 // Plan plans a statement. An error's position is an offset in the query that the statement came from.
@@ -49,8 +50,8 @@ func NewBinder(env Env, s *Statement) *bind.Binder {
 	b := bind.New(env.Env, s)
 	b.Route = route
 	b.Optimize = func(p *plan.Statement) error {
-		return optimize.Query(&p.Query, p.Columns, optimize.Env{
-			Catalog: b.Catalog, Statistics: env.Statistics, Settings: env.Settings,
+		return optimize.Query(p, optimize.Env{
+			Catalog: b.Catalog, Statistics: env.Statistics, Settings: env.Settings, Params: env.Values,
 			Cursor: s != nil && s.Node.GetDeclareCursorStmt() != nil,
 			Stored: func(text string, table *catalog.Table, cols []plan.Col) (*plan.Expr, error) {
 				return b.Stored(text, bind.Row{Table: table, Cols: cols}, nil)

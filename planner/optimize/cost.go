@@ -36,11 +36,17 @@ func leaf(rows float64) plan.Estimate { return plan.Estimate{Rows: rows, TotalCo
 
 func functionRows(call *plan.Expr) float64 {
 	args := call.Args
+	if yieldsOneRow(call) {
+		return 1
+	}
 	if call.Func.Name == "generate_series" && len(args) == 2 && call.Type.IsInteger() && args[0].Op == plan.OpConst && args[1].Op == plan.OpConst {
 		return max(float64(args[1].Value.Int())-float64(args[0].Value.Int())+1, 1)
 	}
 	return guessedLimit
 }
+
+// yieldsOneRow reports whether a call in FROM is the binder's wrapping of a scalar, as in FROM CAST($1 AS vector) q.
+func yieldsOneRow(call *plan.Expr) bool { return call.Func.Name == "row_of" }
 
 // streaming estimates a node that works on each row of its input as it comes, and passes on a share of them.
 func streaming(input plan.Node, perRow, share float64) plan.Estimate {

@@ -14,6 +14,7 @@ type request struct {
 	rows  float64      // how many rows will be taken, or 0 for all
 	// limited says that a LIMIT takes those rows as they come, with nothing between that drops any.
 	limited bool
+	sorting bool // a sort above may read all the rows, so a further sort below cannot stop early
 }
 
 type orderKey struct {
@@ -54,10 +55,7 @@ func (o *optimizer) plan(node plan.Node, r request) answer {
 	case *plan.Sort:
 		return o.sort(n, r)
 	case *plan.Join:
-		if n.Kind == plan.InnerJoin {
-			return o.innerJoins(n, r)
-		}
-		return o.outerJoin(n, r)
+		return o.joins(n, r)
 	case *plan.With:
 		return o.with(n, r)
 	case *plan.Aggregate:
@@ -109,7 +107,7 @@ func (o *optimizer) filtered(input plan.Node, conds []*plan.Expr) plan.Node {
 }
 
 func (o *optimizer) project(n *plan.Project, r request) answer {
-	below := request{rows: r.rows, limited: r.limited}
+	below := request{rows: r.rows, limited: r.limited, sorting: r.sorting}
 	var above []*plan.Expr
 	for _, cond := range r.conds {
 		if pushed, ok := substitute(cond, n); ok {
@@ -132,7 +130,10 @@ func (o *optimizer) project(n *plan.Project, r request) answer {
 }
 
 func (o *optimizer) sort(n *plan.Sort, r request) answer {
-	r.order = nil
+	if r.sorting {
+		r = request{conds: r.conds}
+	}
+	r.order, r.sorting = nil, true
 	for _, key := range n.Keys {
 		r.order = append(r.order, orderKey{o.columns.Ref(key.Col), key.Desc, key.NullsFirst})
 	}
@@ -140,6 +141,10 @@ func (o *optimizer) sort(n *plan.Sort, r request) answer {
 	var best plan.Node = &plan.Sort{Estimate: sorting(a.best, r.rows), Input: a.best, Keys: n.Keys}
 	if a.ordered == nil {
 		return answer{best: best}
+	}
+	// With no LIMIT a client may still stop early, and an index read to its end costs little more than a sort.
+	if scan := onlyScan(a.ordered); r.rows == 0 && scan != nil && scan.Access.Nearest != nil && scan.Access.Nearest.Index != nil {
+		r.rows = cursorRows
 	}
 	if a.sorted < len(n.Keys) || a.tie != 0 {
 		keys := n.Keys
@@ -212,6 +217,9 @@ func (o *optimizer) window(n *plan.Window, conds []*plan.Expr) plan.Node {
 func (o *optimizer) setOp(n *plan.SetOp, r request) answer {
 	out := *n
 	below, above := onGroups(r.conds, n.Columns)
+	if n.Kind != plan.Union || !n.All {
+		r = r.lossy()
+	}
 	if n.Kind != plan.Union || !n.All || r.rows == 0 || slices.ContainsFunc(r.order, func(key orderKey) bool { return hasSubquery(key.expr) }) {
 		r.order = nil
 	}
@@ -221,7 +229,7 @@ func (o *optimizer) setOp(n *plan.SetOp, r request) answer {
 	}
 	for _, side := range []*plan.Query{&out.Left, &out.Right} {
 		renamed := &plan.Project{Columns: n.Columns, Exprs: o.refs(side.Columns)}
-		asked := request{rows: r.rows, limited: r.limited && above == nil}
+		asked := request{rows: r.rows, limited: r.limited && above == nil, sorting: r.sorting && out.Merge == nil}
 		for _, cond := range below {
 			pushed, _ := substitute(cond, renamed)
 			asked.conds = append(asked.conds, pushed)

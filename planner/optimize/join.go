@@ -28,6 +28,35 @@ func newSide(node plan.Node, others plan.ColSet) *side {
 	return s
 }
 
+// joins plans a join of any kind. A left join is an inner one if a condition above drops the rows that it pads.
+func (o *optimizer) joins(n *plan.Join, r request) answer {
+	var late []*plan.Expr
+	if late, r.conds = partition(r.conds, func(cond *plan.Expr) bool { return cond.Contains(o.mayMismatch) }); late != nil {
+		r = r.lossy()
+	}
+	if n.Kind == plan.LeftJoin && r.conds != nil {
+		right := plan.SetOf(plan.Outputs(n.Right)...)
+		padded := func(e *plan.Expr) bool { return e.Op == plan.OpColumn && right.Has(e.Col) }
+		if slices.ContainsFunc(r.conds, func(cond *plan.Expr) bool { return rejectsNull(cond, padded) }) {
+			n = &plan.Join{Left: n.Left, Right: n.Right, On: n.On}
+		}
+	}
+	join := o.outerJoin
+	if n.Kind == plan.InnerJoin {
+		join = o.innerJoins
+	}
+	return join(n, r).wrap(func(input plan.Node) plan.Node { return o.filtered(input, late) })
+}
+
+// mayMismatch reports whether e is the distance of one query vector from a column that may hold mixed lengths.
+// It waits until a join has dropped the rows that it is not meant for.
+func (o *optimizer) mayMismatch(e *plan.Expr) bool {
+	return isDistance(e) && len(e.Needs().Columns.List()) == 1 && slices.ContainsFunc(e.Args[:2], func(arg *plan.Expr) bool {
+		from, ok := o.origins[plainColumn(arg)]
+		return ok && plainColumn(arg) != 0 && from.table.Columns[from.position].Type.Mod <= 0
+	})
+}
+
 // outerJoin plans a join whose sides cannot change places.
 func (o *optimizer) outerJoin(n *plan.Join, r request) answer {
 	leftOutputs := plan.SetOf(plan.Outputs(n.Left)...)
@@ -158,6 +187,8 @@ func atMostOneRow(node plan.Node) bool {
 		return atMostOneRow(n.Input)
 	case *plan.Values:
 		return len(n.Rows) == 1
+	case *plan.FunctionScan:
+		return len(n.Calls) == 1 && yieldsOneRow(n.Calls[0].Call)
 	case *plan.Aggregate:
 		return len(n.GroupBy) == 0
 	case *plan.Limit:
@@ -284,11 +315,11 @@ func (o *optimizer) probe(s *side, on []*plan.Expr) plan.Node {
 	if len(on) == 0 || onlyScan(s.node) == nil || !o.Settings.EnableNestLoop || slices.ContainsFunc(on, volatile) {
 		return nil
 	}
-	key := fmt.Sprintf("%p", on[0])
-	for _, cond := range on[1:] {
-		key += fmt.Sprintf("%p", cond)
+	var key []byte
+	for _, cond := range on {
+		key = fmt.Appendf(key, "%p", cond)
 	}
-	node, known := s.probes[key]
+	node, known := s.probes[string(key)]
 	if known {
 		return node
 	}
@@ -303,7 +334,7 @@ func (o *optimizer) probe(s *side, on []*plan.Expr) plan.Node {
 	if s.probes == nil {
 		s.probes = map[string]plan.Node{}
 	}
-	s.probes[key] = node
+	s.probes[string(key)] = node
 	return node
 }
 

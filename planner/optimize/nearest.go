@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"vorodb/internal/builtin"
@@ -16,7 +17,7 @@ func (p *scanPlanner) byDistance(indexes []usableIndex) (a answer) {
 		return a
 	}
 	want := p.order[0]
-	s, ok := scoreOf(want.expr, p.outputs)
+	s, ok := p.scoreOf(want.expr, p.outputs)
 	if !ok || want.desc != (s.scale < 0) {
 		return a
 	}
@@ -34,7 +35,7 @@ func (p *scanPlanner) byDistance(indexes []usableIndex) (a answer) {
 // withinRadius plans a search, if a condition keeps only the rows near a vector.
 func (p *scanPlanner) withinRadius(indexes []usableIndex) (best plan.Node) {
 	for _, cond := range p.conds {
-		if s, radius := radiusOf(cond, p.outputs); radius != nil {
+		if s, radius := p.radiusOf(cond, p.outputs); radius != nil {
 			best = cheaper(best, p.search(s, plan.Nearest{}, indexes), 0)
 		}
 	}
@@ -42,7 +43,8 @@ func (p *scanPlanner) withinRadius(indexes []usableIndex) (best plan.Node) {
 }
 
 // search returns the cheapest search for a score, through an index or without, or nil if there is none.
-func (p *scanPlanner) search(s score, near plan.Nearest, indexes []usableIndex) (best plan.Node) {
+// An index that can approximate as the settings ask comes before any other way.
+func (p *scanPlanner) search(s score, near plan.Nearest, indexes []usableIndex) plan.Node {
 	near.Call, near.Query, near.Metric = s.call, s.query, metrics[s.call.Func.Distance]
 	near.Negated, near.Distance = s.call.Func.Distance == builtin.InnerProduct, p.columns.New("", "distance", types.Float8)
 	if s.call.Func.Distance == builtin.Mahalanobis {
@@ -51,33 +53,49 @@ func (p *scanPlanner) search(s score, near plan.Nearest, indexes []usableIndex) 
 	// Conditions on this distance wait until the search has computed it.
 	after, before := partition(p.conds, func(cond *plan.Expr) bool { return cond.Contains(s.call.Equal) })
 	for _, cond := range after {
-		if bounded, radius := radiusOf(cond, p.outputs); radius != nil && bounded.call.Equal(s.call) {
+		if bounded, radius := p.radiusOf(cond, p.outputs); radius != nil && bounded.call.Equal(s.call) {
 			near.Radius = radius
 		}
 	}
+	var exact, rough plan.Node
 	for _, index := range indexes {
-		if index.Kind() == catalog.Vector && metricOfOperator[index.Distance()] == near.Metric && index.keys[0].Bare().Equal(s.key) {
-			near.Index = index.Index
-			best = cheaper(best, p.searchScan(near, before, after, indexes), p.rows)
+		if index.Kind() != catalog.Vector || index.Metric() != near.Metric || !index.keys[0].Bare().Equal(s.key) {
+			continue
 		}
+		near, best := near, &exact
+		if near.Index = index.Index; p.approximate(&near) {
+			best = &rough
+		}
+		*best = cheaper(*best, p.searchScan(near, before, after, indexes), p.rows)
 	}
-	near.Index, near.Column = nil, slices.Index(p.scan.Columns, s.key.Col)
+	near.Column = slices.Index(p.scan.Columns, s.key.Col)
 	// Without an index each further batch costs a scan, so that way needs to know how many rows are wanted.
-	if s.key.Op == plan.OpColumn && near.Column >= 0 && (p.limited && after == nil || near.Radius != nil) && (best == nil || !p.approximates()) {
-		best = cheaper(best, p.searchScan(near, before, after, indexes), p.rows)
+	if s.key.Op == plan.OpColumn && near.Column >= 0 && (p.limited && after == nil || near.Radius != nil) {
+		exact = cheaper(exact, p.searchScan(near, before, after, indexes), p.rows)
 	}
-	return best
+	return cmp.Or(rough, exact)
 }
 
-func (p *scanPlanner) approximates() bool {
+// approximate gives a search those of the settings that its index can act on, and reports whether there are any.
+// Only a search whose rows all go to a LIMIT may approximate.
+func (p *scanPlanner) approximate(near *plan.Nearest) bool {
+	if !p.limited || p.conds != nil || near.Index.Method == "vafile" {
+		return false
+	}
 	s := p.Settings
-	return p.limited && p.conds == nil && (s.Recall > 0 && s.Recall < 1 || s.Probes > 0 || s.Level > 0)
+	if near.Probes = s.Probes; s.Recall < 1 && near.Weights == nil {
+		near.Recall = s.Recall
+	}
+	if near.Index.Options.Get("levels") != "" {
+		near.Level = s.Level
+	}
+	return near.Recall > 0 || near.Probes > 0 || near.Level > 0
 }
 
 func (p *scanPlanner) searchScan(near plan.Nearest, before, after []*plan.Expr, indexes []usableIndex) plan.Node {
 	n := p.findRows(before, indexes)
 	n.Access.Nearest = &near
-	p.searches = append(p.searches, &near)
+	p.searched = true
 	allowed, restricting := n.Rows, n.TotalCost
 	if n.Access.Filter == nil {
 		restricting = n.StartupCost
@@ -100,13 +118,8 @@ func (p *scanPlanner) searchScan(near plan.Nearest, before, after []*plan.Expr, 
 		// The executor tries the filter on single rows while that is cheaper than on all.
 		restricting = min(restricting, k/share*fetchCost+p.tableRows*matchCost)
 		n.StartupCost = restricting + min(p.Statistics.SearchCost(near.Index, int(k), share), allowed*perRow)
-		if s := p.Settings; p.approximates() {
-			if near.Probes, near.Level = s.Probes, s.Level; s.Recall < 1 {
-				near.Recall = s.Recall
-			}
-		}
 	}
-	n.TotalCost = n.StartupCost + k*fetchCost + (n.Rows-k)*(4*perRow+2*fetchCost+sortRowCost)
+	n.TotalCost = n.StartupCost + k*fetchCost + (n.Rows-k)*(perRow+fetchCost+sortRowCost+compareCost*math.Log2(n.Rows))
 	if n.Rows > k { // so that the first k rows cost what the first search does
 		n.StartupCost -= min((n.TotalCost-n.StartupCost-k*fetchCost)*k/n.Rows, n.StartupCost-restricting)
 	}
@@ -135,16 +148,19 @@ func reuseDistances(q *plan.Query) {
 	if rechecks {
 		return
 	}
-	reuse := func(e *plan.Expr) *plan.Expr {
-		for _, near := range searches {
-			if isDistance(e) && e.Equal(near.Call) {
-				return &plan.Expr{Op: plan.OpColumn, Type: e.Type, Col: near.Distance}
-			}
-		}
-		return e
-	}
 	plan.Walk(&q.Root, func(node *plan.Node) {
-		for _, e := range plan.PartsOf(*node).Exprs {
+		parts := plan.PartsOf(*node)
+		reuse := func(e *plan.Expr) *plan.Expr {
+			for _, near := range searches {
+				// Only a node above the search has it. A subquery in the search's own filter runs too early.
+				yields := func(input *plan.Node) bool { return slices.Contains(plan.Outputs(*input), near.Distance) }
+				if isDistance(e) && e.Equal(near.Call) && slices.ContainsFunc(parts.Inputs, yields) {
+					return &plan.Expr{Op: plan.OpColumn, Type: e.Type, Col: near.Distance}
+				}
+			}
+			return e
+		}
+		for _, e := range parts.Exprs {
 			*e = (*e).Rewrite(reuse)
 		}
 	})

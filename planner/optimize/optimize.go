@@ -6,6 +6,9 @@
 package optimize
 
 import (
+	"maps"
+	"slices"
+
 	"vorodb/internal/catalog"
 	"vorodb/internal/types"
 	"vorodb/planner/plan"
@@ -18,6 +21,8 @@ type Env struct {
 	Settings   Settings
 	// Stored binds an index's key or predicate over a scan's columns.
 	Stored func(text string, table *catalog.Table, columns []plan.Col) (*plan.Expr, error)
+	// Params are the parameters' values, or nil if they are not known yet.
+	Params []types.Value
 	// Cursor says that the client may stop early, so the first rows count more than the last.
 	Cursor bool
 }
@@ -55,7 +60,8 @@ type optimizer struct {
 	columns  *plan.Columns
 	origins  map[plan.Col]origin
 	planned  map[*plan.Query]bool
-	searches []*plan.Nearest // every one considered
+	assumed  map[int]bool // the parameters that known was asked about
+	searched bool         // a search was considered
 	err      error
 }
 
@@ -66,8 +72,9 @@ type origin struct {
 }
 
 // Query optimizes a statement's query in place.
-func Query(q *plan.Query, columns *plan.Columns, env Env) error {
-	o := &optimizer{Env: env, columns: columns, origins: map[plan.Col]origin{}, planned: map[*plan.Query]bool{}}
+func Query(s *plan.Statement, env Env) error {
+	q := &s.Query
+	o := &optimizer{Env: env, columns: s.Columns, origins: map[plan.Col]origin{}, planned: map[*plan.Query]bool{}, assumed: map[int]bool{}}
 	for _, rewrite := range rewrites {
 		plan.Walk(&q.Root, func(node *plan.Node) { rewrite(o, node) })
 	}
@@ -77,11 +84,30 @@ func Query(q *plan.Query, columns *plan.Columns, env Env) error {
 		r.rows = cursorRows
 	}
 	q.Root = o.plan(q.Root, r).best
-	if len(o.searches) > 0 {
+	if o.searched {
 		reuseDistances(q)
 	}
 	prune(&q.Root, plan.SetOf(q.Columns...))
+	s.Assumed = slices.Collect(maps.Keys(o.assumed))
 	return o.err
+}
+
+// known returns the value of an expression of constants and parameters. The plan then holds only for those
+// parameters' present values, so it is asked only where the use of an index hangs on the answer.
+func (o *optimizer) known(e *plan.Expr) (types.Value, bool) {
+	if !e.Constant() {
+		return types.Null, false
+	}
+	e = e.Rewrite(func(e *plan.Expr) *plan.Expr {
+		if e.Op != plan.OpParam {
+			return fold(e)
+		}
+		if o.assumed[e.Index] = true; o.Params == nil {
+			return e
+		}
+		return plan.Const(e.Type, o.Params[e.Index])
+	})
+	return e.Value, e.Op == plan.OpConst
 }
 
 // planSubqueries plans those in expressions, innermost first, so that their costs are known where they are used.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"vorodb/internal/builtin"
+	"vorodb/internal/catalog"
 	"vorodb/internal/types"
 	"vorodb/planner/plan"
 )
@@ -11,7 +12,9 @@ import (
 // rewrites are applied in this order, each to every node, from the leaves up.
 var rewrites = []func(*optimizer, *plan.Node){
 	(*optimizer).foldConstants,
+	(*optimizer).plainConditions,
 	(*optimizer).inlineCTEs,
+	(*optimizer).inlineLaterals,
 	(*optimizer).joinSubqueries,
 	(*optimizer).limitBelowRanking,
 	(*optimizer).extremeByIndex,
@@ -51,6 +54,34 @@ func fold(e *plan.Expr) *plan.Expr {
 	return plan.Const(e.Type, value)
 }
 
+// plainConditions writes each WHERE and ON in the terms that an index can serve.
+func (o *optimizer) plainConditions(node *plan.Node) {
+	switch n := (*node).(type) {
+	case *plan.Filter:
+		*node = withFilter(n.Input, plainCondition(n.Cond).Conjuncts())
+	case *plan.Join:
+		n.On = plainCondition(n.On)
+	}
+}
+
+// plainCondition drops TRUE and IS TRUE, which change no row's fate, and spells out BETWEEN as two comparisons.
+func plainCondition(cond *plan.Expr) *plan.Expr {
+	conds := cond.Conjuncts()
+	for i, e := range conds {
+		switch {
+		case e.Op == plan.OpConst && e.Value.Bool():
+			conds[i] = nil
+		case e.Op == plan.OpCoalesce && len(e.Args) == 2 && e.Args[1].Equal(plan.Const(types.Boolean, types.Bool(false))):
+			conds[i] = plainCondition(e.Args[0])
+		case e.Op == plan.OpLet && e.Args[1].Op == plan.OpAnd:
+			if spelled, ok := substitute(e.Args[1], &plan.Project{Columns: []plan.Col{e.Col}, Exprs: e.Args[:1]}); ok {
+				conds[i] = spelled
+			}
+		}
+	}
+	return plan.And(conds...)
+}
+
 // inlineCTEs puts a common table expression in the place of its only scan, where conditions and orders can reach it.
 func (o *optimizer) inlineCTEs(node *plan.Node) {
 	with, ok := (*node).(*plan.With)
@@ -88,6 +119,22 @@ func scansOf(cte *plan.CTE, root *plan.Node) (scans []*plan.Node) {
 		}
 	})
 	return scans
+}
+
+// inlineLaterals turns a join with LATERAL (SELECT expressions), which only names them, into a projection.
+func (o *optimizer) inlineLaterals(node *plan.Node) {
+	join, ok := (*node).(*plan.Join)
+	if !ok || join.Kind != plan.InnerJoin && (join.Kind != plan.LeftJoin || join.On != nil) {
+		return
+	}
+	project, ok := join.Right.(*plan.Project)
+	if !ok {
+		return
+	}
+	values, ok := project.Input.(*plan.Values)
+	if ok && len(values.Rows) == 1 && len(values.Columns) == 0 && plan.NeedsOf(project).Columns.Meets(plan.SetOf(plan.Outputs(join.Left)...)) {
+		*node = withFilter(&plan.Project{Input: join.Left, Columns: project.Columns, Exprs: project.Exprs}, join.On.Conjuncts())
+	}
 }
 
 func (o *optimizer) refs(cols []plan.Col) []*plan.Expr {
@@ -166,11 +213,12 @@ func (o *optimizer) limitBelowRanking(node *plan.Node) {
 	if !ok || len(window.PartitionBy) > 0 || len(window.OrderBy) == 0 || slices.ContainsFunc(window.Calls, notRank) {
 		return
 	}
+	written := func(key plan.SortKey) *plan.Expr { return definition(o.columns.Ref(key.Col), limit.Input) }
 	same := func(a, b plan.SortKey) bool {
-		return a.Desc == b.Desc && a.NullsFirst == b.NullsFirst && o.definition(a.Col, limit.Input).Equal(o.definition(b.Col, limit.Input))
+		return a.Desc == b.Desc && a.NullsFirst == b.NullsFirst && written(a).Equal(written(b))
 	}
 	byRank := len(order) == 1 && !order[0].Desc && slices.ContainsFunc(window.Calls, func(call plan.WindowCall) bool {
-		return o.definition(order[0].Col, limit.Input).Equal(o.columns.Ref(call.Col))
+		return written(order[0]).Equal(o.columns.Ref(call.Col))
 	})
 	if order == nil || byRank || slices.EqualFunc(order, window.OrderBy, same) {
 		window.Input = &plan.Limit{Input: &plan.Sort{Input: window.Input, Keys: window.OrderBy}, Count: limit.Count}
@@ -184,9 +232,8 @@ func skipProjects(node plan.Node) plan.Node {
 	return node
 }
 
-// definition writes out a column through the projections along a plan's main inputs.
-func (o *optimizer) definition(col plan.Col, node plan.Node) *plan.Expr {
-	e := o.columns.Ref(col)
+// definition writes out an expression through the projections along a plan's main inputs.
+func definition(e *plan.Expr, node plan.Node) *plan.Expr {
 	for {
 		if project, ok := node.(*plan.Project); ok {
 			if written, ok := substitute(e, project); ok {
@@ -201,24 +248,33 @@ func (o *optimizer) definition(col plan.Col, node plan.Node) *plan.Expr {
 	}
 }
 
-// extremeByIndex gives a lone min or max of a column that leads a btree only the first row in that order.
+// extremeByIndex gives a lone min or max only the first row in that order, if it is of a distance, or of a column
+// that leads a btree.
 func (o *optimizer) extremeByIndex(node *plan.Node) {
 	agg, ok := (*node).(*plan.Aggregate)
 	if !ok || len(agg.GroupBy) > 0 || len(agg.Calls) != 1 {
 		return
 	}
-	call := agg.Calls[0]
-	scan, ok := skipProjects(agg.Input).(*plan.Scan)
-	if !ok || call.Func.Name != "min" && call.Func.Name != "max" || call.Filter != nil || call.Args[0].Op != plan.OpColumn {
+	call := &agg.Calls[0]
+	if call.Func.Name != "min" && call.Func.Name != "max" || call.Filter != nil {
 		return
 	}
-	col := call.Args[0].Col
-	for _, index := range o.Catalog.Indexes(scan.Table.OID) {
-		if key := index.Keys[0].Column; key >= 0 && scan.Columns[key] == col && scan.Table.Columns[key].NotNull {
-			order := []plan.SortKey{{Col: col, Desc: call.Func.Name == "max"}}
-			agg.Input = &plan.Limit{Input: &plan.Sort{Input: agg.Input, Keys: order}, Count: plan.Const(types.Int8, types.Int(1))}
-		}
+	if arg := definition(call.Args[0], agg.Input); !arg.Contains(isDistance) && !o.leadsIndex(arg, skipProjects(agg.Input)) {
+		return
 	}
+	key := o.columns.New("", "key", call.Args[0].Type)
+	keyed := &plan.Project{Input: agg.Input, Columns: []plan.Col{key}, Exprs: call.Args}
+	sorted := &plan.Sort{Input: keyed, Keys: []plan.SortKey{{Col: key, Desc: call.Func.Name == "max"}}}
+	agg.Input, call.Args = &plan.Limit{Input: sorted, Count: plan.Const(types.Int8, types.Int(1))}, o.refs(keyed.Columns)
+}
+
+// leadsIndex reports whether node is a whole table, and e a column of it that has no NULL and leads an index.
+func (o *optimizer) leadsIndex(e *plan.Expr, node plan.Node) bool {
+	scan, ok := node.(*plan.Scan)
+	return ok && e.Op == plan.OpColumn && slices.ContainsFunc(o.Catalog.Indexes(scan.Table.OID), func(index *catalog.Index) bool {
+		key := index.Keys[0].Column
+		return key >= 0 && scan.Columns[key] == e.Col && scan.Table.Columns[key].NotNull
+	})
 }
 
 // substitute writes e in terms of a projection's input. It fails if that would repeat a volatile call,

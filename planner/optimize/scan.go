@@ -159,19 +159,19 @@ func sameKeys(e *plan.Expr) bool { return e.Type.Is(types.Bpchar) == e.Bare().Ty
 // usableIndex is an index that covers every row which the scan may yield.
 type usableIndex struct {
 	*catalog.Index
-	keys      []*plan.Expr
-	predicate []*plan.Expr
+	keys []*plan.Expr
 }
 
 func (p *scanPlanner) usableIndexes() (usable []usableIndex) {
 	if p.conds == nil && p.order == nil {
 		return nil
 	}
+	where := plan.And(p.conds...)
 	for _, index := range p.Catalog.Indexes(p.scan.Table.OID) {
-		u := usableIndex{Index: index, predicate: p.stored(index.Predicate).Conjuncts()}
-		if index.Kind() == catalog.Inert || slices.ContainsFunc(u.predicate, func(e *plan.Expr) bool { return !implies(p.conds, e) }) {
+		if index.Kind() == catalog.Inert || !p.implies(where, plainCondition(p.stored(index.Predicate))) {
 			continue
 		}
+		u := usableIndex{Index: index}
 		for _, key := range index.Keys {
 			if key.Column >= 0 {
 				u.keys = append(u.keys, p.columns.Ref(p.scan.Columns[key.Column]))
@@ -193,47 +193,4 @@ func (p *scanPlanner) stored(text string) *plan.Expr {
 	e, err := p.Stored(text, p.scan.Table, p.scan.Columns)
 	p.err = cmp.Or(p.err, err)
 	return e.Rewrite(fold)
-}
-
-// implies reports whether it is evident that every row which passes conds passes want.
-func implies(conds []*plan.Expr, want *plan.Expr) bool {
-	if want.Op == plan.OpOr && slices.ContainsFunc(want.Args, func(arm *plan.Expr) bool { return implies(conds, arm) }) {
-		return true
-	}
-	return slices.ContainsFunc(conds, func(cond *plan.Expr) bool {
-		switch {
-		case cond.Equal(want):
-			return true
-		case cond.Op != plan.OpCall || cond.Func.Comparison == 0:
-			return false
-		case want.Op == plan.OpNot && want.Args[0].Op == plan.OpIsNull:
-			return slices.ContainsFunc(cond.Args, func(arg *plan.Expr) bool { return arg.Bare().Equal(want.Args[0].Args[0].Bare()) })
-		}
-		return impliesComparison(cond, want)
-	})
-}
-
-// impliesComparison handles two comparisons of one expression with constants, such as x > 5 and x >= 3.
-func impliesComparison(have, want *plan.Expr) bool {
-	constant := func(e *plan.Expr) bool { return e.Op == plan.OpConst && !e.Value.IsNull() }
-	if want.Op != plan.OpCall || want.Func.Comparison == 0 || !have.Args[0].Equal(want.Args[0]) || !constant(have.Args[1]) || !constant(want.Args[1]) {
-		return false
-	}
-	order := have.Args[0].Type.Comparer()(have.Args[1].Value, want.Args[1].Value)
-	// Try a value on each side of both constants, and at each. With want's at 0, have's is at -2, 0 or 2.
-	at := 2 * cmp.Compare(order, 0)
-	for x := -3; x <= 3; x++ {
-		if holds(have.Func.Comparison, x-at) && !holds(want.Func.Comparison, x) {
-			return false
-		}
-	}
-	return true
-}
-
-func holds(op builtin.Comparison, order int) bool {
-	return []bool{
-		builtin.Equal: order == 0, builtin.NotEqual: order != 0,
-		builtin.Less: order < 0, builtin.LessOrEqual: order <= 0,
-		builtin.Greater: order > 0, builtin.GreaterOrEqual: order >= 0,
-	}[op]
 }

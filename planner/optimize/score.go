@@ -17,6 +17,7 @@ type score struct {
 	scale, shift float64
 	slack        float64 // the sum of the shifts' sizes, in units of distance
 	rounds       bool
+	bent         bool // it is not linear, and only the sign of scale counts
 }
 
 var metrics = map[builtin.Distance]kernel.Metric{
@@ -24,26 +25,31 @@ var metrics = map[builtin.Distance]kernel.Metric{
 	builtin.NegativeInnerProduct: kernel.InnerProduct, builtin.InnerProduct: kernel.InnerProduct,
 }
 
-var metricOfOperator = map[string]kernel.Metric{"<->": kernel.L2, "<+>": kernel.L1, "<=>": kernel.Cosine, "<#>": kernel.InnerProduct}
-
 // scoreOf takes an expression apart, if it is a score whose query vector reads none of a table's columns.
-func scoreOf(e *plan.Expr, table plan.ColSet) (score, bool) {
+func (o *optimizer) scoreOf(e *plan.Expr, table plan.ColSet) (score, bool) {
 	switch e = e.Bare(); {
 	case isDistance(e):
 		return distanceScore(e, table)
+	case isRounding(e):
+		s, ok := o.scoreOf(e.Args[0], table)
+		return s.bend(), ok
 	case e.Op != plan.OpCall || !e.Func.Operator || !e.Type.Is(types.Float8):
 		return score{}, false
 	case len(e.Args) == 1:
-		s, ok := scoreOf(e.Args[0], table)
+		s, ok := o.scoreOf(e.Args[0], table)
 		return s.times(-1), ok && e.Func.Name == "-"
 	}
 	inner, number, swapped := e.Args[0], e.Args[1], false
-	if inner.Op == plan.OpConst {
+	if inner.Constant() {
 		inner, number, swapped = number, inner, true
 	}
-	s, ok := scoreOf(inner, table)
-	c := number.Value.Float()
-	if !ok || number.Op != plan.OpConst || !number.Type.IsFloat() || number.Value.IsNull() || c != 0 && !moderate(c) {
+	s, ok := o.scoreOf(inner, table)
+	if !ok || !number.Type.IsFloat() {
+		return s, false
+	}
+	v, ok := o.known(number)
+	c := v.Float()
+	if !ok || v.IsNull() || c != 0 && !moderate(c) {
 		return s, false
 	}
 	switch op := e.Func.Name; {
@@ -57,10 +63,18 @@ func scoreOf(e *plan.Expr, table plan.ColSet) (score, bool) {
 		s = s.times(c)
 	case op == "/" && !swapped:
 		s = s.times(1 / c)
+	case op == "/" && s.positive():
+		s = s.times(-c).bend()
 	default:
 		return s, false
 	}
 	return s, moderate(s.scale)
+}
+
+// isRounding reports whether e is round(), or a cast to real or numeric.
+func isRounding(e *plan.Expr) bool {
+	return e.Op == plan.OpCall && (e.Func.Cast || e.Func.Name == "round") && (e.Type.IsFloat() || e.Type.Is(types.Numeric)) &&
+		all(e.Args[1:], func(digits *plan.Expr) bool { return digits.Op == plan.OpConst && !digits.Value.IsNull() })
 }
 
 // moderate keeps scores clear of overflow and underflow.
@@ -74,6 +88,16 @@ func (s score) times(c float64) score {
 func (s score) plus(c float64) score {
 	s.shift, s.slack, s.rounds = s.shift+c, s.slack+math.Abs(c/s.scale), s.rounds || c != 0
 	return s
+}
+
+func (s score) bend() score {
+	s.bent, s.rounds = true, true
+	return s
+}
+
+// positive reports whether a score is above zero at every distance, as is the divisor in 1 / (1 + (feat <-> $1)).
+func (s score) positive() bool {
+	return !s.bent && s.scale > 0 && s.shift > 0 && metrics[s.call.Func.Distance] != kernel.InnerProduct
 }
 
 func distanceScore(call *plan.Expr, table plan.ColSet) (score, bool) {
@@ -90,7 +114,7 @@ func distanceScore(call *plan.Expr, table plan.ColSet) (score, bool) {
 }
 
 // radiusOf takes apart a condition that keeps the rows within a distance.
-func radiusOf(cond *plan.Expr, table plan.ColSet) (score, *plan.Radius) {
+func (o *optimizer) radiusOf(cond *plan.Expr, table plan.ColSet) (score, *plan.Radius) {
 	if cond.Op != plan.OpCall || cond.Func.Comparison == 0 {
 		return score{}, nil
 	}
@@ -98,11 +122,11 @@ func radiusOf(cond *plan.Expr, table plan.ColSet) (score, *plan.Radius) {
 	if !scored.Contains(isDistance) || !stableWithout(bound, table) {
 		op, scored, bound = op.Commute(), bound, scored
 	}
-	s, ok := scoreOf(scored, table)
+	s, ok := o.scoreOf(scored, table)
 	if s.scale < 0 {
 		op = op.Commute()
 	}
-	if !ok || op != builtin.Less && op != builtin.LessOrEqual || !bound.Type.IsFloat() || !stableWithout(bound, table) {
+	if !ok || s.bent || op != builtin.Less && op != builtin.LessOrEqual || !bound.Type.IsFloat() || !stableWithout(bound, table) {
 		return s, nil
 	}
 	return s, &plan.Radius{Bound: bound, Scale: s.scale, Shift: s.shift, Slack: s.slack}

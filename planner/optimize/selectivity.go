@@ -43,7 +43,7 @@ func (o *optimizer) share(e *plan.Expr) float64 {
 	case plan.OpAny:
 		return min(listLength(e.Args[1])/o.distinctValues(e.Args[0]), 1)
 	case plan.OpCall:
-		if _, radius := radiusOf(e, plan.ColSet{}); radius != nil {
+		if _, radius := o.radiusOf(e, plan.ColSet{}); radius != nil {
 			return radiusShare
 		}
 		if e.Func.Comparison != 0 {

@@ -17,6 +17,8 @@ type Statement struct {
 	Query   Query    // yields a row for each row returned or changed
 	Results []Result // one for each of Query.Columns
 	Tables  []TableUse
+	// Assumed lists the parameters whose values chose the plan, as where they match a partial index.
+	Assumed []int
 }
 
 // Verb starts a statement's command tag.

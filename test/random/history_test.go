@@ -16,7 +16,7 @@ import (
 	"vorodb/test/harness"
 )
 
-var histories = flag.Int("histories", 20, "how many seeds TestIndexNeverChangesAnAnswer runs")
+var histories = flag.Int("histories", 25, "how many seeds TestIndexNeverChangesAnAnswer runs")
 
 // TestIndexNeverChangesAnAnswer runs random histories of writes, rollbacks, upkeep, restarts and power cuts.
 // Searches in between must give the model's answer, and the same rows in the same order as a table scan.
@@ -281,6 +281,10 @@ func (h *history) check(conn *pgx.Conn, items []item) {
 	if h.counts.all.Add(1); readsClusters.MatchString(plan) {
 		h.counts.clustered.Add(1)
 	}
+	if s.filtered && h.random.IntN(3) == 0 { // it must stay exact
+		h.execOn(conn, "SET "+oneOf(h.random, "vorodb.recall = 0.5", "vorodb.probes = 1", "vorodb.level = 1"))
+		defer h.execOn(conn, "RESET vorodb.recall; RESET vorodb.probes; RESET vorodb.level")
+	}
 	got := h.query(conn, s.sql, s.args)
 	if inTransaction := conn.PgConn().TxStatus() == 'T'; inTransaction && s.args == nil && h.random.IntN(2) == 0 {
 		got = h.fetchAll(conn, s.sql)
@@ -313,11 +317,11 @@ func (h *history) fetchAll(conn *pgx.Conn, sql string) (all []hit) {
 }
 
 func (h *history) query(conn *pgx.Conn, sql string, args []any) []hit {
-	if len(args) > 0 {
-		h.record(conn, strings.ReplaceAll(sql, "$1", fmt.Sprintf("'%s'", args[0])))
-	} else {
-		h.record(conn, sql)
+	spelled := sql
+	for i, arg := range args {
+		spelled = strings.ReplaceAll(spelled, fmt.Sprint("$", i+1), fmt.Sprintf("'%s'", arg))
 	}
+	h.record(conn, spelled)
 	rows, _ := conn.Query(h.t.Context(), sql, args...)
 	hits, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h hit, _ error) {
 		var value *float64

@@ -57,9 +57,10 @@ var (
 	operators = [...]string{kernel.L2: "<->", kernel.InnerProduct: "<#>", kernel.Cosine: "<=>", kernel.L1: "<+>"}
 	opClasses = [...]string{kernel.L2: "l2", kernel.InnerProduct: "ip", kernel.Cosine: "cosine", kernel.L1: "l1"}
 	methods   = [...]string{"rpcl", "kmeans", "cl", "vptree", "vafile"}
+	bounds    = [...]string{"", "hyperplane", "reduced", "sphere", "box"}
 )
 
-// newWorld goes through every pair of distance and method in twenty seeds.
+// newWorld goes through every pair of distance and method in twenty seeds, and of method and bound in twenty-five.
 func newWorld(seed int) *world {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	w := &world{
@@ -89,7 +90,9 @@ func newWorld(seed int) *world {
 		return w
 	}
 	maybe("clusters = 1", "clusters = 5", "clusters = 40", "levels = 1", "levels = 4")
-	maybe("bound = hyperplane", "bound = reduced", "bound = sphere", "bound = box")
+	if bound := bounds[(seed+seed/len(methods))%len(bounds)]; bound != "" {
+		w.options = append(w.options, "bound = "+bound)
+	}
 	maybe("codes = off", "seed = 7")
 	if w.method == "kmeans" {
 		maybe("variant = macqueen")
@@ -195,6 +198,7 @@ type search struct {
 	offset, limit int
 	total         bool // its ORDER BY leaves no ties
 	keyed         bool
+	filtered      bool
 }
 
 // scorer returns a way to rank rows by their distance to a random vector, whose SQL is left as %s.
@@ -206,7 +210,13 @@ func (w *world) scorer() (query []float32, sql string, descending bool, of func(
 	case variant && w.metric == kernel.Cosine:
 		sql, descending = "1 - ("+sql+")", true
 		distance = func(v []float32) float64 { return 1 - w.metric.Distance(v, query) }
-	case variant && w.metric == kernel.L2 && w.typeName == "vector" && w.method != "vafile":
+	case variant && w.metric == kernel.InnerProduct:
+		sql, descending = "("+sql+") * -1", true
+		distance = func(v []float32) float64 { return -w.metric.Distance(v, query) }
+	case variant && w.metric == kernel.L1:
+		sql, descending = "1 / (1 + ("+sql+"))", true
+		distance = func(v []float32) float64 { return 1 / (1 + w.metric.Distance(v, query)) }
+	case variant && w.metric == kernel.L2 && w.typeName == "vector":
 		matrix := w.weights()
 		weights, _ := kernel.NewWeights(w.keyDim, matrix)
 		sql = "mahalanobis(" + w.key() + ", %s, '{" + strings.ReplaceAll(strings.Trim(fmt.Sprint(matrix), "[]"), " ", ",") + "}')"
@@ -242,7 +252,7 @@ func (w *world) weights() []float64 {
 func (w *world) search(items []item, ids int) search {
 	query, scoreSQL, descending, scoreOf := w.scorer()
 	s := search{limit: oneOf(w.random, 0, 1, 3, 10, 10, 10, 50, 400, -1), offset: oneOf(w.random, 0, 0, 0, 2, 45), total: w.random.IntN(3) == 0}
-	literal, shape := vectorSQL(query)+"::"+w.typeName, w.random.IntN(8)
+	literal, shape := vectorSQL(query)+"::"+w.typeName, w.random.IntN(10)
 	switch shape {
 	case 0:
 		scoreSQL, s.args = fmt.Sprintf(scoreSQL, "$1"), []any{vectorText(query)}
@@ -254,9 +264,14 @@ func (w *world) search(items []item, ids int) search {
 		scoreSQL = fmt.Sprintf(scoreSQL, literal)
 	}
 
-	conditions := []condition{{sql: "true", holds: func(item) bool { return true }}}
+	var conditions []condition
 	if w.tagBelow > 0 {
-		conditions[0] = condition{fmt.Sprint("tag < ", w.tagBelow), func(r item) bool { return r.tag < w.tagBelow }, true}
+		below := oneOf(w.random, w.tagBelow, 3)
+		bound := fmt.Sprint(below)
+		if s.args != nil {
+			bound, s.args = "$2", append(s.args, bound)
+		}
+		conditions = append(conditions, condition{"tag < " + bound, func(r item) bool { return r.tag < below }, true})
 	}
 	for range oneOf(w.random, 0, 0, 1, 1, 2) {
 		conditions = append(conditions, w.condition(ids))
@@ -264,9 +279,13 @@ func (w *world) search(items []item, ids int) search {
 	if len(items) > 0 && w.random.IntN(4) == 0 {
 		conditions = append(conditions, w.radius(scoreSQL, scoreOf(oneOf(w.random, items...)), descending, scoreOf))
 	}
-	var where []string
+	from, keyword := "items", " WHERE "
+	if shape == 5 {
+		from, s.total = "items JOIN generate_series(0, 6) wanted ON tag = wanted", true // a join may reorder ties
+		conditions = append(conditions, condition{"true", func(r item) bool { return r.tag <= 6 }, true})
+	}
 	for _, c := range conditions {
-		where, s.keyed = append(where, c.sql), s.keyed || c.keyed
+		from, keyword, s.keyed, s.filtered = from+keyword+c.sql, " AND ", s.keyed || c.keyed, true
 	}
 
 	for _, r := range items {
@@ -286,7 +305,7 @@ func (w *world) search(items []item, ids int) search {
 		order += fmt.Sprint(" LIMIT ", s.limit)
 	}
 
-	rows, order := fmt.Sprintf("SELECT id, %s AS score FROM items WHERE %s", scoreSQL, strings.Join(where, " AND ")), fmt.Sprint(" ORDER BY ", order, " OFFSET ", s.offset)
+	rows, order := fmt.Sprintf("SELECT id, %s AS score FROM %s", scoreSQL, from), fmt.Sprint(" ORDER BY ", order, " OFFSET ", s.offset)
 	switch shape {
 	case 2:
 		s.sql = "SELECT near.* FROM (VALUES (" + literal + ")) q (v), LATERAL (" + rows + order + ") near"
@@ -311,6 +330,9 @@ func (w *world) radius(scoreSQL string, edge score, descending bool, scoreOf fun
 		operator, most = operator+"=", 0
 	}
 	value := strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity").Replace(fmt.Sprint(edge.value))
+	if w.random.IntN(4) == 0 {
+		scoreSQL = "(SELECT " + scoreSQL + ")" // not a radius to the planner, but a filter that computes the same distance
+	}
 	return condition{sql: fmt.Sprintf("%s %s '%s'::float8", scoreSQL, operator, value), holds: func(r item) bool {
 		s := scoreOf(r)
 		return !s.null && sign*s.compare(edge) <= most
