@@ -207,7 +207,7 @@ func TestLifeOfAFile(t *testing.T) {
 	}
 	s.Close()
 	s = openStore(t, vfs.Default, dir, 8)
-	if err := s.Sweep(func(id ID) bool { return id == kept.ID() }); err != nil || !slices.Equal(must(s.List()), []ID{kept.ID()}) {
+	if err := s.Sweep(map[ID]bool{kept.ID(): true}); err != nil || !slices.Equal(must(s.List()), []ID{kept.ID()}) {
 		t.Errorf("Sweep leaves %v, %v", must(s.List()), err)
 	}
 	if id := must(write(s, nil)).ID(); id <= stray.ID() {

@@ -60,13 +60,15 @@ func Open(fs vfs.FS, dir string, cacheBytes int64) (*Store, error) {
 		return nil, err
 	}
 	for _, id := range ids {
-		s.lastID.Store(max(s.lastID.Load(), uint64(id)))
+		s.reserve(id)
 	}
 	if s.cache, err = newCache(cacheBytes); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
+
+func (s *Store) reserve(id ID) { s.lastID.Store(max(s.lastID.Load(), uint64(id))) }
 
 // Close closes every file and frees the cache. No read may be in progress.
 func (s *Store) Close() error {
@@ -97,14 +99,18 @@ func (s *Store) List() ([]ID, error) {
 	return ids, nil
 }
 
-// Sweep removes every file that keep does not claim. It is for start-up, before anything is written.
-func (s *Store) Sweep(keep func(ID) bool) error {
+// Sweep removes every file but those to keep, whose ids no new file gets even if they are missing.
+// It is for start-up, before anything is written.
+func (s *Store) Sweep(keep map[ID]bool) error {
+	for id := range keep {
+		s.reserve(id)
+	}
 	ids, err := s.List()
 	if err != nil {
 		return err
 	}
 	for _, id := range ids {
-		if keep(id) {
+		if keep[id] {
 			continue
 		}
 		if err := s.fs.Remove(s.path(id)); err != nil {

@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -144,14 +145,21 @@ func (m *queryMaker) query(outer []string, depth int) string {
 // compareQueries runs generated queries on each connection, and expects the rows that the first gives.
 func compareQueries(t *testing.T, count int, conns ...*pgconn.PgConn) {
 	for seed := range uint64(count) {
-		maker := queryMaker{Rand: rand.New(rand.NewPCG(seed, 1))}
-		query := maker.query(nil, 1+int(seed%3)/2)
-		want := sortedRows(t.Context(), conns[0], query)
-		for i, conn := range conns[1:] {
-			if got := sortedRows(t.Context(), conn, query); !slices.Equal(got, want) {
-				t.Errorf("seed %d, connection %d: %s\n got %.400s\nwant %.400s", seed, i+1, query, fmt.Sprint(got), fmt.Sprint(want))
-			}
+		compareQuery(t, seed, conns)
+	}
+}
+
+func compareQuery(t *testing.T, seed uint64, conns []*pgconn.PgConn) {
+	maker := queryMaker{Rand: rand.New(rand.NewPCG(seed, 1))}
+	query := maker.query(nil, 1+int(seed%3)/2)
+	want := sortedRows(t.Context(), conns[0], query)
+	for i, conn := range conns[1:] {
+		if got := sortedRows(t.Context(), conn, query); !slices.Equal(got, want) {
+			t.Errorf("seed %d, connection %d: %s\n got %.400s\nwant %.400s", seed, i+1, query, fmt.Sprint(got), fmt.Sprint(want))
 		}
+	}
+	if conns[0].IsClosed() {
+		t.Fatalf("seed %d ended the connection: %s", seed, query)
 	}
 }
 
@@ -168,7 +176,7 @@ func sortedRows(ctx context.Context, conn *pgconn.PgConn, query string) (rows []
 }
 
 // plannerVariants connects to a server that holds relationalData, once for each way of steering the planner.
-func plannerVariants(t *testing.T) (conns []*pgconn.PgConn) {
+func plannerVariants(t testing.TB) (conns []*pgconn.PgConn) {
 	server := harness.Start(t, harness.TinyThresholds)
 	for _, setup := range []string{relationalData + "SET enable_indexscan = off; SET enable_hashjoin = off", "", "SET enable_seqscan = off; SET enable_hashjoin = off"} {
 		conn := server.Connect().PgConn()
@@ -181,3 +189,9 @@ func plannerVariants(t *testing.T) (conns []*pgconn.PgConn) {
 }
 
 func TestPlansAgree(t *testing.T) { compareQueries(t, 600, plannerVariants(t)...) }
+
+func FuzzPlansAgree(f *testing.F) {
+	conns := plannerVariants(f)
+	f.Add("seed")
+	f.Fuzz(func(t *testing.T, seed string) { compareQuery(t, uint64(crc32.ChecksumIEEE([]byte(seed))), conns) })
+}

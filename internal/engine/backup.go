@@ -71,12 +71,11 @@ func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
 func (e *Engine) checkpoint(session *Session) (s *state, counters map[OID]*counter, err error) {
 	session.latest()
 	counters = map[OID]*counter{}
-	err = e.commit(func(next *state) error {
+	err = e.commit(func(next *state) {
 		s = next
 		for oid, c := range e.counters {
 			counters[oid] = newCounter(c.position)
 		}
-		return nil
 	})
 	return s, counters, err
 }
@@ -90,13 +89,14 @@ func (e *Engine) writeState(files vfs.FS, s *state, counters map[OID]*counter) e
 	b := log.NewBatch()
 	var objects []edit
 	for object := range s.catalog.All() {
-		objects = append(objects, edit{object.Head().OID, object})
+		objects = append(objects, edit{oid: object.Head().OID, object: object})
 	}
 	for _, st := range s.stores.Values() {
 		logStore(b, st.table.oid, nil, st)
 	}
 	logCounters(b, maps.All(counters))
-	if err = logCatalog(b, objects, e.lastOID.Load()); err == nil {
+	if err = encodeEdits(objects); err == nil {
+		logCatalog(b, objects, e.lastOID.Load())
 		err = b.Commit(pebble.Sync)
 	}
 	return errors.Join(err, log.Close())

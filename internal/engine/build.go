@@ -9,7 +9,6 @@ import (
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine/keys"
 	"vorodb/internal/engine/segment"
-	"vorodb/internal/kernel"
 	"vorodb/internal/rowset"
 	"vorodb/internal/types"
 	"vorodb/pages"
@@ -179,15 +178,13 @@ func (v *View) runInMemory(x *indexer, lo, hi RowID) (shelf, error) {
 	return sh, err
 }
 
-var metrics = map[string]kernel.Metric{"<->": kernel.L2, "<#>": kernel.InnerProduct, "<=>": kernel.Cosine, "<+>": kernel.L1}
-
 // IndexSpec returns how a vector index is to be built, or the error in its options.
 func IndexSpec(index *catalog.Index) (indexes.Spec, error) {
 	var options []string
 	for _, o := range index.Options {
 		options = append(options, o.Name+"="+o.Value)
 	}
-	return indexes.ParseSpec(index.Method, metrics[index.Distance()], options)
+	return indexes.ParseSpec(index.Method, index.Metric(), options)
 }
 
 // source yields the vectors of the rows from lo up to hi, which are final ids.

@@ -77,6 +77,9 @@ func (tx *Tx) commit(ctx context.Context) (err error) {
 	if !changed {
 		return e.await(tx.reservation)
 	}
+	if err := encodeEdits(tx.edits); err != nil {
+		return err
+	}
 	return e.commit(tx.apply)
 }
 
@@ -85,13 +88,11 @@ func (d *delta) changesRows() bool {
 }
 
 // apply makes the transaction's changes to the next state, and logs them.
-func (tx *Tx) apply(next *state) error {
+func (tx *Tx) apply(next *state) {
 	e := tx.Engine()
 	if len(tx.edits) > 0 {
 		next.catalog = tx.catalogOver(next.catalog)
-		if err := logCatalog(e.group.batch, tx.edits, e.lastOID.Load()); err != nil {
-			return err
-		}
+		logCatalog(e.group.batch, tx.edits, e.lastOID.Load())
 	}
 	for oid, c := range tx.counters {
 		e.counters[oid], e.group.counters[oid] = c, c
@@ -117,7 +118,6 @@ func (tx *Tx) apply(next *state) error {
 			tx.files = unused(tx.files, s)
 		}
 	}
-	return nil
 }
 
 func (e *Engine) drop(next *state, oid OID) {
@@ -224,7 +224,7 @@ func (e *Engine) newGroup(number uint64) *group {
 
 // commit has change make the next state, and waits until that is durable and published.
 // Commits are made one at a time, each on top of the last, without waiting for the disk in between.
-func (e *Engine) commit(change func(next *state) error) error {
+func (e *Engine) commit(change func(next *state)) error {
 	g, err := e.enqueue(change)
 	if err != nil {
 		return err
@@ -232,22 +232,20 @@ func (e *Engine) commit(change func(next *state) error) error {
 	return e.await(g)
 }
 
-func (e *Engine) enqueue(change func(next *state) error) (g *group, err error) {
+func (e *Engine) enqueue(change func(next *state)) (g *group, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := e.Err(); err != nil {
 		return nil, err
 	}
 	defer func() {
-		if err != nil { // the batch may hold half of a commit
+		if err != nil { // after a panic, the batch may hold half of a commit
 			err = e.fail(err)
 		}
 	}()
 	defer catch(&err)
 	next := e.head.successor()
-	if err := change(next); err != nil {
-		return nil, err
-	}
+	change(next)
 	e.head = next
 	return e.group, nil
 }

@@ -22,7 +22,7 @@ func (tx *Tx) Put(objects ...catalog.Object) {
 	for _, object := range objects {
 		oid := object.Head().OID
 		isNew := tx.Catalog().Object(oid) == nil
-		tx.edit(edit{oid, object})
+		tx.edit(edit{oid: oid, object: object})
 		switch o := object.(type) {
 		case *catalog.Table:
 			if isNew && o.Kind == catalog.Stored {

@@ -139,13 +139,12 @@ func (e *Engine) bootstrap() error {
 func (e *Engine) Close() error {
 	e.stopUpkeep()
 	e.upkeep.Wait()
-	err := e.commit(func(*state) error {
+	err := e.commit(func(*state) {
 		for oid, c := range e.counters {
 			if c.logged != c.position { // so that no value is skipped
 				c.logged, c.reserved, e.group.counters[oid] = c.position, 0, c
 			}
 		}
-		return nil
 	})
 	e.collect()
 	return errors.Join(err, e.release())

@@ -15,10 +15,12 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
 )
 
@@ -216,6 +218,37 @@ func TestDamagedIndexCanBeRebuilt(t *testing.T) {
 		check(errors.Join(c.BuildIndex(ctx, indexDefs[0], false), c.BuildIndex(ctx, indexDefs[3], false)))
 	})
 	equal(t, e.Check(ctx), nil)
+}
+
+// Were the id of a missing file given out again, the damaged index would take another's file for its own.
+func TestMissingFileKeepsItsID(t *testing.T) {
+	dir, opts, files := onDisk(t)
+	table := files[0]
+	delete(files, 0)
+	for _, name := range must(filepath.Glob(filepath.Join(dir, pagesFolder, "*"))) {
+		if name != table {
+			check(os.Remove(name))
+		}
+	}
+	e := must(Open(dir, opts))
+	defer e.Close()
+	for _, index := range indexDefs {
+		atomically(e, func(c client) { check(c.BuildIndex(ctx, index, false)) })
+	}
+	for _, name := range files {
+		_, err := os.Stat(name)
+		equal(t, errors.Is(err, os.ErrNotExist), true)
+	}
+	equal(t, e.Check(ctx), nil)
+}
+
+func TestObjectThatCannotBeStoredFailsOnlyItsCommit(t *testing.T) {
+	e := open(t, Options{})
+	c := begin(e, ReadCommitted)
+	defer c.close()
+	c.Put(&catalog.Role{Header: catalog.Header{OID: serial + 1, Name: "late"}, ValidUntil: time.Date(10_000, 1, 1, 0, 0, 0, 0, time.UTC)})
+	equal(t, c.Commit(ctx) == nil, false)
+	equal(t, e.Err(), nil)
 }
 
 func TestFolderIsGuarded(t *testing.T) {

@@ -61,20 +61,25 @@ func setJSON(b *pebble.Batch, key []byte, record any) {
 	set(b, key, value)
 }
 
-func logCatalog(b *pebble.Batch, edits []edit, lastOID uint32) error {
+// encodeEdits gives each edit that puts an object its record.
+func encodeEdits(edits []edit) (err error) {
+	for i := 0; i < len(edits) && err == nil; i++ {
+		if e := &edits[i]; e.object != nil {
+			e.record, err = catalog.Marshal(e.object)
+		}
+	}
+	return err
+}
+
+func logCatalog(b *pebble.Batch, encoded []edit, lastOID uint32) {
 	set(b, logKey(lastOIDKey, 0), binary.LittleEndian.AppendUint32(nil, lastOID))
-	for _, e := range edits {
+	for _, e := range encoded {
 		if e.object == nil {
 			_ = b.Delete(logKey(objectKey, e.oid), nil)
-			continue
+		} else {
+			set(b, logKey(objectKey, e.oid), e.record)
 		}
-		value, err := catalog.Marshal(e.object)
-		if err != nil {
-			return err
-		}
-		set(b, logKey(objectKey, e.oid), value)
 	}
-	return nil
 }
 
 func logCounters(b *pebble.Batch, counters iter.Seq2[OID, *counter]) {

@@ -212,5 +212,5 @@ func (e *Engine) sweep(s *state) error {
 			}
 		}
 	}
-	return e.files.Sweep(func(id pages.ID) bool { return named[id] })
+	return e.files.Sweep(named)
 }

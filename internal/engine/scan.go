@@ -191,6 +191,9 @@ func (s *Scanner) eachRow(ctx context.Context, lo, hi RowID, yield func(RowID, [
 			if err := yield(id, row); err != nil {
 				return err
 			}
+			if ctx.Err() != nil { // yield may compute a slow expression
+				return context.Cause(ctx)
+			}
 		}
 		return nil
 	})

@@ -8,6 +8,7 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine/lock"
+	"vorodb/internal/sqlerr"
 )
 
 // Session owns locks, and runs one transaction at a time.
@@ -81,8 +82,15 @@ type heldLock struct {
 
 func objectTag(oid OID) lock.Tag { return lock.Tag{Kind: objectLock, Number: uint64(oid)} }
 
+// maxLocks bounds the memory of advisory locks, of which any role can take as many as a query has rows.
+// Other locks are never refused, so other work goes on.
+const maxLocks = 100_000
+
 // acquire takes a lock. Without wait, it reports whether the lock was free.
 func (s *Session) acquire(ctx context.Context, l heldLock, wait bool) (bool, error) {
+	if (l.tag.Kind == advisoryLock || l.tag.Kind == advisoryPairLock) && s.engine.locks.Len() >= maxLocks {
+		return false, sqlerr.New(sqlerr.OutOfMemory, "out of shared memory").WithDetail("All sessions together may hold %d locks.", maxLocks)
+	}
 	if !wait {
 		return s.engine.locks.Try(&s.owner, l.tag, l.mode), nil
 	}
@@ -156,25 +164,32 @@ func (s *Session) UnlockAllAdvisory() {
 	clear(s.advisory)
 }
 
-// recentLocks is how far back a transaction looks for a lock that it holds already. Taking one twice only costs memory.
-const recentLocks = 32
+// fewLocks is how many locks a transaction keeps track of without a map.
+const fewLocks = 32
 
 // acquire takes a lock until the transaction ends, or rolls back to an earlier savepoint.
 func (tx *Tx) acquire(ctx context.Context, l heldLock, wait bool) (bool, error) {
-	if slices.Contains(tx.locks[max(len(tx.locks)-recentLocks, 0):], l) {
+	if slices.Contains(tx.locks[:min(len(tx.locks), fewLocks)], l) || tx.later[l] {
 		return true, nil
 	}
 	ok, err := tx.session.acquire(ctx, l, wait)
-	if ok {
-		tx.locks = append(tx.locks, l)
+	if !ok {
+		return false, err
 	}
-	return ok, err
+	if tx.locks = append(tx.locks, l); len(tx.locks) > fewLocks {
+		if tx.later == nil {
+			tx.later = map[heldLock]bool{}
+		}
+		tx.later[l] = true
+	}
+	return true, nil
 }
 
 // releaseLocks releases all but the first n.
 func (tx *Tx) releaseLocks(n int) {
 	for _, l := range tx.locks[n:] {
 		tx.session.release(l)
+		delete(tx.later, l)
 	}
 	tx.locks = tx.locks[:n]
 }

@@ -26,6 +26,7 @@ type Tx struct {
 	session *Session
 	first   *state // what a REPEATABLE READ transaction sees
 	locks   []heldLock
+	later   map[heldLock]bool // the locks after the first few
 	marks   []mark
 
 	firstLocks [2]heldLock // spares a short statement an allocation
@@ -46,6 +47,7 @@ type Tx struct {
 type edit struct {
 	oid    OID
 	object catalog.Object
+	record []byte // the object in the log, from the commit on
 }
 
 func applyEdits(c *catalog.Catalog, edits []edit) *catalog.Catalog {

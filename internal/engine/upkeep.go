@@ -125,11 +125,11 @@ func (e *Engine) runJob(ctx context.Context, v *View, before shelf, j *job) erro
 	if err != nil {
 		return err
 	}
-	return e.commit(func(next *state) error {
+	return e.commit(func(next *state) {
 		t := v.base.table
 		s := next.store(t.oid)
 		if s == nil || s.table != t {
-			return nil
+			return
 		}
 		s = new(*s)
 		s.shelves = slices.Clone(s.shelves)
@@ -138,7 +138,6 @@ func (e *Engine) runJob(ctx context.Context, v *View, before shelf, j *job) erro
 			sh.model, sh.training, files = after.model, after.training, nil
 			e.setStore(next, t.oid, s)
 		}
-		return nil
 	})
 }
 

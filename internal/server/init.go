@@ -58,7 +58,7 @@ func (s *Server) runInit(ctx context.Context, sql *exec.Server, secret string) e
 	if err != nil {
 		return err
 	}
-	defer wire.Serve(listener, sql, wire.Config{Log: s.config.Log}).Close()
+	defer wire.Serve(listener, sql, wire.Config{}).Close()
 	client, err := pgconn.ParseConfig(URL(listener.Addr().String(), secret) + "?sslmode=disable&channel_binding=disable")
 	if err != nil {
 		return err

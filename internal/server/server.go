@@ -83,13 +83,15 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if config.Wire.Secret, err = s.folder.secret(); err != nil {
 		return nil, err
 	}
+	ready := []any{"address", s.Address(), "data", config.Dir}
 	if monitor != nil {
 		if s.metrics, err = monitor.serve(config.Metrics, s.sql); err != nil {
 			return nil, err
 		}
+		ready = append(ready, "metrics", s.metrics.Addr)
 	}
 	s.wire = wire.Serve(s.listener, s.sql, config.Wire)
-	config.Log.Info("ready", "address", s.Address(), "data", config.Dir)
+	config.Log.Info("ready", ready...)
 	if !s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() && config.Wire.TLS == nil && !config.Wire.AllowPlaintext {
 		config.Log.Warn("clients on other machines are refused without --tls-cert and --tls-key, or --allow-plaintext")
 	}
@@ -153,6 +155,7 @@ func URL(address, password string) string {
 // Check verifies a data folder that no server has open.
 func Check(ctx context.Context, config Config) error {
 	config.setDefaults()
+	config.SQL.Engine.NoUpkeep = true
 	folder := folder{config.SQL.Engine.FS, config.Dir}
 	if isNew, err := folder.isNew(); err != nil || isNew {
 		return cmp.Or(err, fmt.Errorf("%s holds no database", config.Dir))

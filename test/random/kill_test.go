@@ -1,16 +1,11 @@
 package random
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,9 +13,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"vorodb/internal/server"
-	"vorodb/test/harness"
 )
 
 var kills = flag.Int("kills", 4, "how many times TestKillLosesNothing kills the server")
@@ -31,84 +23,32 @@ var kills = flag.Int("kills", 4, "how many times TestKillLosesNothing kills the 
 // its own number and how many points the client now has. So a lost commit shows as a number below the one acknowledged,
 // and a partial one as a count that the points do not bear out.
 func TestKillLosesNothing(t *testing.T) {
-	dir := t.TempDir()
-	binary, data := filepath.Join(dir, "vorodb.exe"), filepath.Join(dir, "data")
-	if out, err := exec.Command("go", "build", "-o", binary, "vorodb/cmd/vorodb").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	data := t.TempDir()
 	random := rand.New(rand.NewPCG(1, 1))
 	acknowledged := make([]int, workers)
 	for round := 0; ; round++ {
 		if round%3 == 2 {
-			p := startProcess(t, binary, data)
+			p := startProcess(t, data)
 			time.Sleep(time.Duration(random.IntN(50)) * time.Millisecond)
 			p.kill()
 		}
-		p := startProcess(t, binary, data)
-		address := p.awaitReady(t)
-		verifyLedger(t, connectTo(t, address), round == 0, acknowledged)
+		p := serve(t, data)
+		verifyLedger(t, p.connect(t), round == 0, acknowledged)
 		if round == *kills {
 			p.kill()
 			break
 		}
 		var group sync.WaitGroup
 		for id := range workers {
-			w := worker{connectTo(t, address), t.Context(), id, rand.New(rand.NewPCG(uint64(id), uint64(round)))}
+			w := worker{p.connect(t), t.Context(), id, rand.New(rand.NewPCG(uint64(id), uint64(round)))}
 			group.Go(func() { w.writeUntilKilled(t, &acknowledged[id]) })
 		}
 		time.Sleep(time.Duration(50+random.IntN(500)) * time.Millisecond)
 		p.kill()
 		group.Wait()
 	}
-	if out, err := exec.Command(binary, "check", "--data", data).CombinedOutput(); err != nil {
-		t.Errorf("%v: %s", err, out)
-	}
+	succeeds(t, "check", "--data", data)
 	t.Log("commits by client:", acknowledged)
-}
-
-// process is a running vorodb serve.
-type process struct {
-	cmd *exec.Cmd
-	log *bufio.Scanner
-}
-
-func startProcess(t *testing.T, binary, data string) process {
-	cmd := exec.CommandContext(t.Context(), binary, "serve", "--data", data, "--listen", "127.0.0.1:0", "--cache", "16MB", "--log-format", "json")
-	cmd.Env = append(os.Environ(), "VORODB_PASSWORD="+harness.Password)
-	log, err := cmd.StderrPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return process{cmd, bufio.NewScanner(log)}
-}
-
-// awaitReady returns the address that the server logs.
-func (p process) awaitReady(t *testing.T) string {
-	for p.log.Scan() {
-		var entry struct{ Msg, Address string }
-		if json.Unmarshal(p.log.Bytes(), &entry) == nil && entry.Msg == "ready" {
-			return entry.Address
-		}
-		t.Log(p.log.Text())
-	}
-	t.Fatal("the server did not start")
-	return ""
-}
-
-func (p process) kill() {
-	_ = p.cmd.Process.Kill()
-	_ = p.cmd.Wait() // it reports the kill
-}
-
-func connectTo(t *testing.T, address string) *pgx.Conn {
-	conn, err := pgx.Connect(t.Context(), server.URL(address, harness.Password))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return conn
 }
 
 // verifyLedger also moves each acknowledged number up to the stored one: a commit may land without its answer.

@@ -268,6 +268,13 @@ func (m *Manager) Release(o *Owner, tag Tag, mode Mode) {
 	}
 }
 
+// Len returns how many tags are locked.
+func (m *Manager) Len() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.locks)
+}
+
 // Waiting reports whether o is waiting for a lock.
 func (m *Manager) Waiting(o *Owner) bool {
 	m.mu.Lock()

@@ -1,0 +1,77 @@
+package exec_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"vorodb/internal/server"
+	"vorodb/test/harness"
+)
+
+// Left alone, each of these would run for minutes or for ever.
+func TestLongOperationsCanBeStopped(t *testing.T) {
+	s := harness.Start(t)
+	admin, blocker, worker := s.Connect(), s.Connect(), s.Connect()
+	expect(t, admin, `CREATE TABLE points AS SELECT i AS id, ARRAY[i, i % 7]::vector(2) AS feat FROM generate_series(1, 50000) i;
+		CREATE INDEX ON points USING rpcl (feat); CREATE TABLE keys (id int PRIMARY KEY); INSERT INTO keys VALUES (1);
+		CREATE TABLE locked (id int); CREATE TABLE sink (id bigint)`, "")
+	expect(t, blocker, "BEGIN; UPDATE keys SET id = 2; LOCK locked; SELECT pg_advisory_xact_lock(1)", "")
+	pid := worker.PgConn().PID()
+	const costly = "length(md5(repeat('x', 900000 + id)))"
+	waits := []string{"DELETE FROM keys", "INSERT INTO keys VALUES (2)", "INSERT INTO locked VALUES (1)", "SELECT pg_advisory_lock(1)",
+		"CREATE INDEX CONCURRENTLY ON keys (id)"}
+	for _, sql := range append(waits,
+		"SELECT a.id FROM points a, points b ORDER BY a.id * 7 % 11 + b.id LIMIT 1000",
+		"SELECT count(*) FROM points a JOIN points b ON a.id / 90000 = b.id / 90000",
+		"SELECT sum((SELECT max(id) FROM (SELECT id FROM points ORDER BY feat <-> a.feat LIMIT 40000) n)) FROM points a",
+		"SELECT id FROM points WHERE "+costly+" = 0 ORDER BY feat <-> '[1,1]' LIMIT 1",
+		"WITH RECURSIVE r AS (SELECT 1 UNION ALL TABLE r) SELECT count(*) FROM r",
+		"INSERT INTO sink SELECT generate_series(1, 1e15::bigint)",
+		"COPY (SELECT generate_series(1, 1e15::bigint)) TO STDOUT",
+		"COPY sink FROM STDIN",
+		"CREATE INDEX ON points ("+costly+")",
+		"CREATE INDEX ON points USING rpcl (feat) WHERE "+costly+" > 0",
+		"ALTER TABLE points ALTER id TYPE bigint USING "+costly,
+	) {
+		expect(t, worker, "SET statement_timeout = 0", "")
+		result := make(chan string)
+		go func() { result <- answer(worker, sql) }()
+		await(t, admin, fmt.Sprintf("SELECT state, query FROM pg_stat_activity WHERE pid = %d", pid), "active|"+sql)
+		expect(t, admin, fmt.Sprintf("SELECT pg_sleep(0.02), pg_cancel_backend(%d)", pid), "|t")
+		if got := <-result; got != "57014" {
+			t.Errorf("%s gives %q when it is cancelled", sql, got)
+		}
+		expect(t, worker, "SET statement_timeout = 30", "")
+		expect(t, worker, sql, "57014")
+	}
+	expect(t, worker, "SET statement_timeout = 0; SET lock_timeout = 1", "")
+	for _, sql := range waits {
+		expect(t, worker, sql, "55P03")
+	}
+	expect(t, blocker, "SET idle_in_transaction_session_timeout = 1", "")
+	expect(t, admin, "SELECT id FROM keys FOR UPDATE", "1")
+}
+
+func TestHugeValuesCountAsMemory(t *testing.T) {
+	s := harness.Start(t, func(c *server.Config) { c.SQL.QueryMemory, c.Log = 8<<20, nil })
+	conn := s.Connect()
+	wide := "SELECT x" + strings.Repeat(", x", 20) + " FROM repeat('x', 900000) x"
+	for _, sql := range []string{
+		"SELECT length(repeat('x', 9000000))",
+		"SELECT length(string_agg(repeat('x', 1000), '')) FROM generate_series(1, 9000)",
+		"SELECT count(DISTINCT repeat('x', 1000) || i) FROM generate_series(1, 9000) i",
+		"SELECT count(*) FROM generate_series(1, 1e6::int) a JOIN generate_series(1, 1e6::int) b ON a = b",
+		wide,
+		"COPY (" + wide + ") TO STDOUT",
+		"SELECT count(pg_advisory_xact_lock(i)) FROM generate_series(1, 100001) i",
+	} {
+		if got := answer(conn, sql); got != "53200" {
+			t.Errorf("%s gives %.20q", sql, got)
+		}
+	}
+	expect(t, conn, "SELECT count(pg_advisory_xact_lock(i % 100)) FROM generate_series(1, 100001) i", "100001")
+	if held := s.SQL().Stats().QueryMemory; held != 0 {
+		t.Errorf("%d bytes are still charged", held)
+	}
+}
