@@ -84,7 +84,7 @@ func (c *Compiler) quantified(e *plan.Expr) builtin.Binary {
 	var set *valueSet
 	var filled *memo
 	isIn := isAny && e.Func.Comparison == builtin.Equal || !isAny && e.Func.Comparison == builtin.NotEqual
-	if isIn && e.Args[1].Constant() {
+	if needs := e.Args[1].Needs(); isIn && needs.Columns.Empty() && !needs.Volatile {
 		set, filled = c.valueSet(elem), c.memo(plan.Needs{})
 	}
 	return func(x, list types.Value) (types.Value, error) {
