@@ -79,12 +79,12 @@ func (s *searcher) hullBound(p *Part, i int) (bound float32) {
 	}
 	if m.uses(Box) {
 		box := p.boxes.At(i)
-		s.corner = append(s.corner[:0], box[len(y):]...)
-		kernel.Lower(s.corner, y, 0)
+		s.scratch = append(s.scratch[:0], box[len(y):]...)
+		kernel.Lower(s.scratch, y, 0)
 		for j, least := range box[:len(y)] {
-			s.corner[j] = max(s.corner[j], least)
+			s.scratch[j] = max(s.scratch[j], least)
 		}
-		bound = max(bound, m.layout.Distance(y, s.corner)*(1-m.rounding()))
+		bound = max(bound, m.layout.Distance(y, s.scratch)*(1-m.rounding()))
 	}
 	return bound
 }

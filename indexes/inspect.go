@@ -1,11 +1,5 @@
 package indexes
 
-import (
-	"math"
-
-	"vorodb/internal/kernel"
-)
-
 // Cluster describes one cluster. Rows counts deleted rows too, until their parts are rebuilt.
 // Radius is Euclidean, or L1 under that metric, and is measured between points (see package space).
 type Cluster struct {
@@ -76,36 +70,4 @@ func (m *Model) Sizes(parts []*Part) []Size {
 		{"model", m.file.Bytes()}, {"bounds", bounds}, {"codes", codes}, {"vectors", vectors}, {"row ids", ids},
 		{"other", all - bounds - codes - vectors - ids},
 	}
-}
-
-// ScanCost estimates the nanoseconds that offering rows vectors of dim dimensions takes.
-func ScanCost(rows float64, dim int) float64 { return rows * (5 + float64(dim)/4) }
-
-// Cost estimates the nanoseconds that Run takes to find k rows when a share of all rows, from 0 to 1, is allowed.
-func Cost(parts []*Part, k int, share float64) float64 {
-	if len(parts) == 0 {
-		return 0
-	}
-	m := parts[0].model
-	var rows, aside float64
-	for _, p := range parts {
-		rows, aside = rows+float64(p.count), aside+float64(len(p.aside))
-	}
-	fetch := 50 + ScanCost(1, m.space.Dim)
-	wanted := min(float64(k), rows*share)
-	cost := aside*share*fetch + float64(len(m.space.Rotation)+len(m.centres.Data))/16
-	if m.spec.Method == VAFile {
-		survivors := wanted * math.Pow(3, float64(10-m.bits()))
-		return cost + rows*(4+float64(m.space.Dim)/7) + min(survivors, rows*share)*fetch
-	}
-	// The share of rows read is a guess: it grows with the dimensions, and is least under the hyperplane bound.
-	read := 2/float64(m.centres.Len()+1) + wanted/max(rows*share, 1) + float64(m.space.Dim)/float64(m.space.Dim+400)
-	if !m.uses(Hyperplane) {
-		read *= 2
-	}
-	read = min(read, 1) * rows * min(1, share*float64(maskShare))
-	if !m.coded() {
-		return cost + ScanCost(read, m.space.Dim)
-	}
-	return cost + read*float64(len(m.layout.Groups))*8/kernel.BlockRows + min(2*wanted+20, rows*share)*fetch
 }

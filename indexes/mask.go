@@ -18,30 +18,14 @@ const (
 // searchPart searches the clusters of a part, for only the entries of s.Rows if those are few.
 func (s *searcher) searchPart(p *Part) error {
 	s.masked = false
-	if s.Rows == nil {
-		return s.searchClusters(p)
-	}
-	wanted := s.Rows.Count(p.first, p.last+1)
-	if wanted > p.count/maskShare {
-		return s.searchClusters(p)
-	}
-	slots, err := s.wantedSlots(p)
-	if err != nil {
-		return err
-	}
-	// Visiting a cluster costs about as much as fetching a vector.
-	if wanted > len(p.clusters)+s.k {
-		s.setMask(p, slots)
-		return s.searchClusters(p)
-	}
-	for i, word := range p.rows.Words() {
-		for word &= s.Rows.Word(i); word != 0 && err == nil; word, slots = word&(word-1), slots[1:] {
-			if slots[0] != noSlot {
-				err = s.offerRow(i + uint64(bits.TrailingZeros64(word)))
-			}
+	if s.Rows != nil && s.Rows.Count(p.first, p.last+1) <= p.count/maskShare {
+		slots, err := s.wantedSlots(p)
+		if err != nil {
+			return err
 		}
+		s.setMask(p, slots)
 	}
-	return err
+	return s.searchClusters(p)
 }
 
 // wantedSlots returns the slots of the part's rows that are in s.Rows, in order of id.

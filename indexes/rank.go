@@ -1,20 +1,23 @@
 package indexes
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // ranked is an item and a float32 key, packed so that integer order is the order of keys.
 type ranked uint64
 
 func rank(key float32, item int) ranked {
-	bits := math.Float32bits(key)
-	return ranked(bits^(uint32(int32(bits)>>31)|1<<31))<<32 | ranked(uint32(item))
+	word := math.Float32bits(key)
+	return ranked(word^(uint32(int32(word)>>31)|1<<31))<<32 | ranked(uint32(item))
 }
 
 func (r ranked) item() int { return int(uint32(r)) }
 
 func (r ranked) key() float32 {
-	bits := uint32(r >> 32)
-	return math.Float32frombits(bits ^ (uint32(int32(^bits)>>31) | 1<<31))
+	word := uint32(r >> 32)
+	return math.Float32frombits(word ^ (uint32(int32(^word)>>31) | 1<<31))
 }
 
 // rankHeap yields items in order of key, for when few of many are wanted.
@@ -39,8 +42,9 @@ func (h *rankHeap) pop() ranked {
 
 func (h rankHeap) sink(i int, r ranked) {
 	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
-		if child+1 < len(h) && h[child+1] < h[child] {
-			child++
+		if child+1 < len(h) {
+			_, right := bits.Sub64(uint64(h[child+1]), uint64(h[child]), 0) // a branch here would be unpredictable
+			child += int(right)
 		}
 		if r < h[child] {
 			break

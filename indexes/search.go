@@ -14,6 +14,7 @@ package indexes
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"vorodb/indexes/space"
@@ -115,7 +116,7 @@ type searcher struct {
 	scores, bounds []float32 // for each cluster
 	nearest        []int     // the clusters with the least scores
 	order          []ranked  // clusters to visit
-	zeros, corner  []float32
+	zeros, scratch []float32
 
 	cutoffs signs  // if the search aims at a recall
 	trace   *trace // if it serves a calibration
@@ -124,7 +125,8 @@ type searcher struct {
 	masked bool
 	mask   []uint16 // if masked, for each block the entries that are wanted
 
-	scanner    kernel.Scanner
+	wave       []scan
+	waveSize   int
 	candidates rankHeap
 	gridRows   []uint64 // the rows of a VA-File's candidates
 }
@@ -241,6 +243,13 @@ func (s *searcher) offerFetched() error {
 	all := s.fetched[:s.pending]
 	s.pending = 0
 	for _, f := range all {
+		// Weights loosen every bound, so most of what is fetched is too far.
+		if s.Weights != nil && len(f.vector) == len(s.Query) {
+			if s.scratch = slices.Grow(s.scratch[:0], len(s.Query))[:len(s.Query)]; s.Weights.Exceeds(f.vector, s.Query, s.scratch, s.Bound()) {
+				s.Stats.Distances++
+				continue
+			}
+		}
 		distance, err := s.Distance(f.vector)
 		if err == nil {
 			s.Add(Neighbor{distance, f.rows[0]})

@@ -113,7 +113,11 @@ func (v *View) Nearest(ctx context.Context, s *Search, dst []Neighbor) ([]Neighb
 		if covered = sh.covered(); covered > v.base.next {
 			r.search.Rows = nil // it knows the transaction's own rows by other ids than the index does
 		}
-		if r.parts = sh.vectorParts(r.parts[:0]); len(r.parts) > 0 {
+		switch r.parts = sh.vectorParts(r.parts[:0]); {
+		case len(r.parts) == 0:
+		case s.Within != nil && indexes.ScanIsCheaper(r.parts, s.Within.Len()):
+			covered = 0
+		default:
 			err = r.search.Run(ctx, r.parts)
 		}
 	}

@@ -828,143 +828,134 @@ TEXT ·scanL2AVX2(SB), NOSPLIT, $0-112
 	VBROADCASTSS 332(AX), Y11
 	VBROADCASTSS 336(AX), Y12
 	VBROADCASTSS 340(AX), Y13
-	MOVL         $0x3f810000, CX
-	VMOVD        CX, X14
-	VPBROADCASTD X14, Y14
-	VXORPS       X15, X15, X15
 	MOVQ         blocks_base+8(FP), CX
 	MOVQ         sums_base+56(FP), DX
-	MOVQ         bounds_base+80(FP), BX
-	MOVQ         live_base+32(FP), SI
-	MOVQ         live_base+32(FP), DI
-	MOVQ         live_len+40(FP), R8
-	MOVQ         blocks_len+16(FP), R9
-	XORQ         R10, R10
-	CMPQ         R8, $0x00000001
-	JL           block_end
+	MOVQ         live_base+32(FP), BX
+	MOVQ         live_len+40(FP), SI
+	CMPQ         SI, $0x00000001
+	JL           sum_end
 
-block:
-	MOVL       (SI), R11
-	ADDQ       $0x00000004, SI
-	IMUL3Q     $0x00000040, R11, R12
-	IMUL3Q     $0x00000180, R11, R13
-	ADDQ       CX, R13
-	CMPQ       R8, 344(AX)
+sum:
+	MOVL       (BX), DI
+	IMUL3Q     $0x00000040, DI, R8
+	IMUL3Q     $0x00000180, DI, DI
+	ADDQ       CX, DI
+	CMPQ       SI, 344(AX)
 	JLE        near
-	MOVL       20(SI), R14
-	IMUL3Q     $0x00000180, R14, R14
-	PREFETCHT0 (R14)(CX*1)
-	PREFETCHT0 64(R14)(CX*1)
-	PREFETCHT0 128(R14)(CX*1)
-	PREFETCHT0 192(R14)(CX*1)
-	PREFETCHT0 256(R14)(CX*1)
-	PREFETCHT0 320(R14)(CX*1)
+	MOVL       24(BX), R9
+	IMUL3Q     $0x00000180, R9, R9
+	PREFETCHT0 (CX)(R9*1)
+	PREFETCHT0 64(CX)(R9*1)
+	PREFETCHT0 128(CX)(R9*1)
+	PREFETCHT0 192(CX)(R9*1)
+	PREFETCHT0 256(CX)(R9*1)
+	PREFETCHT0 320(CX)(R9*1)
 
 near:
-	VMOVUPS      (R13), Y0
-	VMOVUPS      32(R13), Y1
-	VPBROADCASTD (AX), Y2
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VBROADCASTSS (AX), Y2
 	VPMADDWD     Y2, Y0, Y6
 	VPMADDWD     Y2, Y1, Y7
-	VPBROADCASTD 16(AX), Y2
+	VBROADCASTSS 16(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 32(AX), Y2
+	VBROADCASTSS 32(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 48(AX), Y2
+	VBROADCASTSS 48(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VMOVUPS      64(R13), Y0
-	VMOVUPS      96(R13), Y1
-	VPBROADCASTD 4(AX), Y2
+	VMOVUPS      64(DI), Y0
+	VMOVUPS      96(DI), Y1
+	VBROADCASTSS 4(AX), Y2
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 20(AX), Y2
+	VBROADCASTSS 20(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 36(AX), Y2
+	VBROADCASTSS 36(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 52(AX), Y2
+	VBROADCASTSS 52(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VMOVUPS      128(R13), Y0
-	VMOVUPS      160(R13), Y1
-	VPBROADCASTD 8(AX), Y2
+	VMOVUPS      128(DI), Y0
+	VMOVUPS      160(DI), Y1
+	VBROADCASTSS 8(AX), Y2
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 24(AX), Y2
+	VBROADCASTSS 24(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 40(AX), Y2
+	VBROADCASTSS 40(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 56(AX), Y2
+	VBROADCASTSS 56(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VMOVUPS      192(R13), Y0
-	VMOVUPS      224(R13), Y1
-	VPBROADCASTD 12(AX), Y2
+	VMOVUPS      192(DI), Y0
+	VMOVUPS      224(DI), Y1
+	VBROADCASTSS 12(AX), Y2
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 28(AX), Y2
+	VBROADCASTSS 28(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 44(AX), Y2
+	VBROADCASTSS 44(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
 	VPSRAW       $0x04, Y1, Y1
 	VPMADDWD     Y2, Y1, Y3
 	VPADDD       Y3, Y7, Y7
-	VPBROADCASTD 60(AX), Y2
+	VBROADCASTSS 60(AX), Y2
 	VPSRAW       $0x04, Y0, Y0
 	VPMADDWD     Y2, Y0, Y3
 	VPADDD       Y3, Y6, Y6
@@ -973,83 +964,102 @@ near:
 	VPADDD       Y3, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
 	VFMADD213PS  Y9, Y8, Y6
-	VMOVUPS      256(R13), Y0
+	VMOVUPS      256(DI), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VFMADD213PS  Y10, Y0, Y6
 	VCVTDQ2PS    Y7, Y7
 	VFMADD213PS  Y9, Y8, Y7
-	VMOVUPS      288(R13), Y0
+	VMOVUPS      288(DI), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VFMADD213PS  Y10, Y0, Y7
-	XORL         R14, R14
-	VMOVUPS      320(R13), Y0
+	VMOVUPS      320(DI), Y0
 	VPSLLD       $0x10, Y0, Y0
-	VADDPS       (DX)(R12*1), Y0, Y0
-	VADDPS       Y0, Y6, Y6
-	VMOVUPS      Y6, (DX)(R12*1)
-	VMAXPS       Y15, Y6, Y6
+	VADDPS       (DX)(R8*1), Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (DX)(R8*1)
+	VMOVUPS      352(DI), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VADDPS       32(DX)(R8*1), Y0, Y0
+	VADDPS       Y7, Y0, Y0
+	VMOVUPS      Y0, 32(DX)(R8*1)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          sum
+
+sum_end:
+	MOVL         $0xffff0000, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Y8
+	MOVL         $0x3f810000, AX
+	VMOVD        AX, X14
+	VPBROADCASTD X14, Y14
+	VXORPS       X15, X15, X15
+	MOVQ         bounds_base+80(FP), AX
+	MOVQ         live_base+32(FP), BX
+	MOVQ         blocks_len+16(FP), SI
+	XORQ         DI, DI
+	MOVQ         live_base+32(FP), R8
+	MOVQ         live_len+40(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           bound_end
+
+bound:
+	MOVL         (R8), R10
+	IMUL3Q       $0x00000040, R10, R11
+	IMUL3Q       $0x00000180, R10, R12
+	ADDQ         CX, R12
+	XORL         R13, R13
+	VMAXPS       (DX)(R11*1), Y15, Y6
 	VSQRTPS      Y6, Y6
-	VMOVUPS      256(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VANDPS       256(R12), Y8, Y0
 	VSUBPS       Y0, Y6, Y6
 	VMAXPS       Y15, Y6, Y6
-	VMOVUPS      320(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VANDPS       320(R12), Y8, Y0
 	VSUBPS       Y12, Y0, Y1
 	VFNMADD213PS Y11, Y14, Y0
 	VMAXPS       Y1, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMULPS       Y0, Y0, Y0
 	VFMADD213PS  Y0, Y6, Y6
-	VMOVUPS      Y6, (BX)(R12*1)
+	VMOVUPS      Y6, (AX)(R11*1)
 	VCMPPS       $0x11, Y13, Y6, Y0
-	VMOVMSKPS    Y0, R15
-	ORL          R15, R14
-	VMOVUPS      352(R13), Y0
-	VPSLLD       $0x10, Y0, Y0
-	VADDPS       32(DX)(R12*1), Y0, Y0
-	VADDPS       Y0, Y7, Y7
-	VMOVUPS      Y7, 32(DX)(R12*1)
-	VMAXPS       Y15, Y7, Y7
+	VMOVMSKPS    Y0, R14
+	ORL          R14, R13
+	VMAXPS       32(DX)(R11*1), Y15, Y7
 	VSQRTPS      Y7, Y7
-	VMOVUPS      288(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VANDPS       288(R12), Y8, Y0
 	VSUBPS       Y0, Y7, Y7
 	VMAXPS       Y15, Y7, Y7
-	VMOVUPS      352(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VANDPS       352(R12), Y8, Y0
 	VSUBPS       Y12, Y0, Y1
 	VFNMADD213PS Y11, Y14, Y0
 	VMAXPS       Y1, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMULPS       Y0, Y0, Y0
 	VFMADD213PS  Y0, Y7, Y7
-	VMOVUPS      Y7, 32(BX)(R12*1)
+	VMOVUPS      Y7, 32(AX)(R11*1)
 	VCMPPS       $0x11, Y13, Y7, Y0
-	VMOVMSKPS    Y0, R12
-	ORL          R12, R14
-	TESTL        R14, R14
-	JZ           pruned
-	MOVL         R11, (DI)(R10*4)
-	INCQ         R10
-	PREFETCHT0   (R13)(R9*1)
-	PREFETCHT0   64(R13)(R9*1)
-	PREFETCHT0   128(R13)(R9*1)
-	PREFETCHT0   192(R13)(R9*1)
-	PREFETCHT0   256(R13)(R9*1)
-	PREFETCHT0   320(R13)(R9*1)
+	VMOVMSKPS    Y0, R11
+	ORL          R11, R13
+	MOVL         R10, (BX)(DI*4)
+	NEGL         R13
+	SBBQ         R10, R10
+	SUBQ         R10, DI
+	ANDQ         SI, R10
+	PREFETCHT0   (R12)(R10*1)
+	PREFETCHT0   64(R12)(R10*1)
+	PREFETCHT0   128(R12)(R10*1)
+	PREFETCHT0   192(R12)(R10*1)
+	PREFETCHT0   256(R12)(R10*1)
+	PREFETCHT0   320(R12)(R10*1)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          bound
 
-pruned:
-	SUBQ $0x00000001, R8
-	CMPQ R8, $0x00000001
-	JGE  block
-
-block_end:
-	MOVQ R10, ret+104(FP)
+bound_end:
+	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET
 
@@ -1063,53 +1073,44 @@ TEXT ·scanL1AVX2(SB), NOSPLIT, $0-112
 	VBROADCASTSS 332(AX), Y11
 	VBROADCASTSS 336(AX), Y12
 	VBROADCASTSS 340(AX), Y13
-	MOVL         $0x3f810000, CX
-	VMOVD        CX, X14
-	VPBROADCASTD X14, Y14
-	VXORPS       X15, X15, X15
 	MOVQ         blocks_base+8(FP), CX
 	MOVQ         sums_base+56(FP), DX
-	MOVQ         bounds_base+80(FP), BX
-	MOVQ         live_base+32(FP), SI
-	MOVQ         live_base+32(FP), DI
-	MOVQ         live_len+40(FP), R8
-	MOVQ         blocks_len+16(FP), R9
-	XORQ         R10, R10
-	CMPQ         R8, $0x00000001
-	JL           block_end
+	MOVQ         live_base+32(FP), BX
+	MOVQ         live_len+40(FP), SI
+	CMPQ         SI, $0x00000001
+	JL           sum_end
 
-block:
-	MOVL       (SI), R11
-	ADDQ       $0x00000004, SI
-	IMUL3Q     $0x00000040, R11, R12
-	IMUL3Q     $0x00000180, R11, R13
-	ADDQ       CX, R13
-	CMPQ       R8, 344(AX)
+sum:
+	MOVL       (BX), DI
+	IMUL3Q     $0x00000040, DI, R8
+	IMUL3Q     $0x00000180, DI, DI
+	ADDQ       CX, DI
+	CMPQ       SI, 344(AX)
 	JLE        near
-	MOVL       20(SI), R14
-	IMUL3Q     $0x00000180, R14, R14
-	PREFETCHT0 (R14)(CX*1)
-	PREFETCHT0 64(R14)(CX*1)
-	PREFETCHT0 128(R14)(CX*1)
-	PREFETCHT0 192(R14)(CX*1)
-	PREFETCHT0 256(R14)(CX*1)
-	PREFETCHT0 320(R14)(CX*1)
+	MOVL       24(BX), R9
+	IMUL3Q     $0x00000180, R9, R9
+	PREFETCHT0 (CX)(R9*1)
+	PREFETCHT0 64(CX)(R9*1)
+	PREFETCHT0 128(CX)(R9*1)
+	PREFETCHT0 192(CX)(R9*1)
+	PREFETCHT0 256(CX)(R9*1)
+	PREFETCHT0 320(CX)(R9*1)
 
 near:
-	MOVL         $0x7fffffff, R14
-	VMOVD        R14, X5
+	MOVL         $0x7fffffff, R9
+	VMOVD        R9, X5
 	VPBROADCASTD X5, Y5
 	VMOVAPS      Y10, Y6
-	VMOVUPS      256(R13), Y1
+	VMOVUPS      256(DI), Y1
 	VPSLLD       $0x10, Y1, Y1
-	MOVL         $0x3f000000, R14
-	VMOVD        R14, X2
+	MOVL         $0x3f000000, R9
+	VMOVD        R9, X2
 	VPBROADCASTD X2, Y2
 	VMULPS       Y1, Y2, Y2
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       (R13), Y0, Y0
+	VXORPS       (DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1190,10 +1191,10 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y6, Y6
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       64(R13), Y0, Y0
+	VXORPS       64(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1274,10 +1275,10 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y6, Y6
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       128(R13), Y0, Y0
+	VXORPS       128(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1358,10 +1359,10 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y6, Y6
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       192(R13), Y0, Y0
+	VXORPS       192(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1443,16 +1444,16 @@ near:
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y6, Y6
 	VMOVAPS      Y10, Y7
-	VMOVUPS      288(R13), Y1
+	VMOVUPS      288(DI), Y1
 	VPSLLD       $0x10, Y1, Y1
-	MOVL         $0x3f000000, R14
-	VMOVD        R14, X2
+	MOVL         $0x3f000000, R9
+	VMOVD        R9, X2
 	VPBROADCASTD X2, Y2
 	VMULPS       Y1, Y2, Y2
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       32(R13), Y0, Y0
+	VXORPS       32(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1533,10 +1534,10 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y7, Y7
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       96(R13), Y0, Y0
+	VXORPS       96(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1617,10 +1618,10 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y7, Y7
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       160(R13), Y0, Y0
+	VXORPS       160(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1701,10 +1702,10 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y7, Y7
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
-	VXORPS       224(R13), Y0, Y0
+	VXORPS       224(DI), Y0, Y0
 	VPSLLD       $0x1c, Y0, Y4
 	VPSRAD       $0x1c, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -1785,69 +1786,90 @@ near:
 	VSUBPS       Y3, Y4, Y4
 	VANDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y7, Y7
-	XORL         R14, R14
-	VMOVUPS      320(R13), Y0
+	VMOVUPS      320(DI), Y0
 	VPSLLD       $0x10, Y0, Y0
-	VADDPS       (DX)(R12*1), Y0, Y0
-	VADDPS       Y0, Y6, Y6
-	VMOVUPS      Y6, (DX)(R12*1)
-	VMOVUPS      256(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
+	VADDPS       (DX)(R8*1), Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (DX)(R8*1)
+	VMOVUPS      352(DI), Y0
 	VPSLLD       $0x10, Y0, Y0
+	VADDPS       32(DX)(R8*1), Y0, Y0
+	VADDPS       Y7, Y0, Y0
+	VMOVUPS      Y0, 32(DX)(R8*1)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          sum
+
+sum_end:
+	MOVL         $0xffff0000, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Y8
+	MOVL         $0x3f810000, AX
+	VMOVD        AX, X14
+	VPBROADCASTD X14, Y14
+	VXORPS       X15, X15, X15
+	MOVQ         bounds_base+80(FP), AX
+	MOVQ         live_base+32(FP), BX
+	MOVQ         blocks_len+16(FP), SI
+	XORQ         DI, DI
+	MOVQ         live_base+32(FP), R8
+	MOVQ         live_len+40(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           bound_end
+
+bound:
+	MOVL         (R8), R10
+	IMUL3Q       $0x00000040, R10, R11
+	IMUL3Q       $0x00000180, R10, R12
+	ADDQ         CX, R12
+	XORL         R13, R13
+	VMAXPS       (DX)(R11*1), Y15, Y6
+	VANDPS       256(R12), Y8, Y0
 	VSUBPS       Y0, Y6, Y6
 	VMAXPS       Y15, Y6, Y6
-	VMOVUPS      320(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VANDPS       320(R12), Y8, Y0
 	VSUBPS       Y12, Y0, Y1
 	VFNMADD213PS Y11, Y14, Y0
 	VMAXPS       Y1, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VADDPS       Y0, Y6, Y6
-	VMOVUPS      Y6, (BX)(R12*1)
+	VMOVUPS      Y6, (AX)(R11*1)
 	VCMPPS       $0x11, Y13, Y6, Y0
-	VMOVMSKPS    Y0, R15
-	ORL          R15, R14
-	VMOVUPS      352(R13), Y0
-	VPSLLD       $0x10, Y0, Y0
-	VADDPS       32(DX)(R12*1), Y0, Y0
-	VADDPS       Y0, Y7, Y7
-	VMOVUPS      Y7, 32(DX)(R12*1)
-	VMOVUPS      288(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VMOVMSKPS    Y0, R14
+	ORL          R14, R13
+	VMAXPS       32(DX)(R11*1), Y15, Y7
+	VANDPS       288(R12), Y8, Y0
 	VSUBPS       Y0, Y7, Y7
 	VMAXPS       Y15, Y7, Y7
-	VMOVUPS      352(R13), Y0
-	VPSRLD       $0x10, Y0, Y0
-	VPSLLD       $0x10, Y0, Y0
+	VANDPS       352(R12), Y8, Y0
 	VSUBPS       Y12, Y0, Y1
 	VFNMADD213PS Y11, Y14, Y0
 	VMAXPS       Y1, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VADDPS       Y0, Y7, Y7
-	VMOVUPS      Y7, 32(BX)(R12*1)
+	VMOVUPS      Y7, 32(AX)(R11*1)
 	VCMPPS       $0x11, Y13, Y7, Y0
-	VMOVMSKPS    Y0, R12
-	ORL          R12, R14
-	TESTL        R14, R14
-	JZ           pruned
-	MOVL         R11, (DI)(R10*4)
-	INCQ         R10
-	PREFETCHT0   (R13)(R9*1)
-	PREFETCHT0   64(R13)(R9*1)
-	PREFETCHT0   128(R13)(R9*1)
-	PREFETCHT0   192(R13)(R9*1)
-	PREFETCHT0   256(R13)(R9*1)
-	PREFETCHT0   320(R13)(R9*1)
+	VMOVMSKPS    Y0, R11
+	ORL          R11, R13
+	MOVL         R10, (BX)(DI*4)
+	NEGL         R13
+	SBBQ         R10, R10
+	SUBQ         R10, DI
+	ANDQ         SI, R10
+	PREFETCHT0   (R12)(R10*1)
+	PREFETCHT0   64(R12)(R10*1)
+	PREFETCHT0   128(R12)(R10*1)
+	PREFETCHT0   192(R12)(R10*1)
+	PREFETCHT0   256(R12)(R10*1)
+	PREFETCHT0   320(R12)(R10*1)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          bound
 
-pruned:
-	SUBQ $0x00000001, R8
-	CMPQ R8, $0x00000001
-	JGE  block
-
-block_end:
-	MOVQ R10, ret+104(FP)
+bound_end:
+	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET
 
@@ -2589,7 +2611,7 @@ next_end:
 	RET
 
 // func scanL2AVX512(s *struct{weights [32]int16; query [32]float32; steps [32]float32; scale float32; bias float32; base float32; tailLow float32; tailHigh float32; limit float32; lead int}, blocks []byte, live []uint32, sums []float32, bounds []float32) int
-// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VNNI, MMX+
 TEXT ·scanL2AVX512(SB), NOSPLIT, $0-112
 	MOVQ         s+0(FP), AX
 	VBROADCASTSS 320(AX), Z8
@@ -2598,136 +2620,150 @@ TEXT ·scanL2AVX512(SB), NOSPLIT, $0-112
 	VBROADCASTSS 332(AX), Z11
 	VBROADCASTSS 336(AX), Z12
 	VBROADCASTSS 340(AX), Z13
-	MOVL         $0x3f810000, CX
-	VMOVD        CX, X14
-	VPBROADCASTD X14, Z14
-	VXORPS       X15, X15, X15
 	MOVQ         blocks_base+8(FP), CX
 	MOVQ         sums_base+56(FP), DX
-	MOVQ         bounds_base+80(FP), BX
-	MOVQ         live_base+32(FP), SI
-	MOVQ         live_base+32(FP), DI
-	MOVQ         live_len+40(FP), R8
-	MOVQ         blocks_len+16(FP), R9
-	XORQ         R10, R10
-	CMPQ         R8, $0x00000001
-	JL           block_end
+	MOVQ         live_base+32(FP), BX
+	MOVQ         live_len+40(FP), SI
+	CMPQ         SI, $0x00000001
+	JL           sum_end
 
-block:
-	MOVL       (SI), R11
-	ADDQ       $0x00000004, SI
-	IMUL3Q     $0x00000040, R11, R12
-	IMUL3Q     $0x00000180, R11, R13
-	ADDQ       CX, R13
-	CMPQ       R8, 344(AX)
+sum:
+	MOVL       (BX), DI
+	IMUL3Q     $0x00000040, DI, R8
+	IMUL3Q     $0x00000180, DI, DI
+	ADDQ       CX, DI
+	CMPQ       SI, 344(AX)
 	JLE        near
-	MOVL       20(SI), R14
-	IMUL3Q     $0x00000180, R14, R14
-	PREFETCHT0 (R14)(CX*1)
-	PREFETCHT0 64(R14)(CX*1)
-	PREFETCHT0 128(R14)(CX*1)
-	PREFETCHT0 192(R14)(CX*1)
-	PREFETCHT0 256(R14)(CX*1)
-	PREFETCHT0 320(R14)(CX*1)
+	MOVL       24(BX), R9
+	IMUL3Q     $0x00000180, R9, R9
+	PREFETCHT0 (CX)(R9*1)
+	PREFETCHT0 64(CX)(R9*1)
+	PREFETCHT0 128(CX)(R9*1)
+	PREFETCHT0 192(CX)(R9*1)
+	PREFETCHT0 256(CX)(R9*1)
+	PREFETCHT0 320(CX)(R9*1)
 
 near:
-	VMOVUPS      (R13), Z0
-	VPBROADCASTD (AX), Z2
+	VMOVUPS      (DI), Z0
+	VBROADCASTSS (AX), Z2
 	VPMADDWD     Z2, Z0, Z6
-	VPBROADCASTD 16(AX), Z2
+	VBROADCASTSS 16(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 32(AX), Z2
+	VBROADCASTSS 32(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 48(AX), Z2
+	VBROADCASTSS 48(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VMOVUPS      64(R13), Z0
-	VPBROADCASTD 4(AX), Z2
+	VMOVUPS      64(DI), Z0
+	VBROADCASTSS 4(AX), Z2
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 20(AX), Z2
+	VBROADCASTSS 20(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 36(AX), Z2
+	VBROADCASTSS 36(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 52(AX), Z2
+	VBROADCASTSS 52(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VMOVUPS      128(R13), Z0
-	VPBROADCASTD 8(AX), Z2
+	VMOVUPS      128(DI), Z0
+	VBROADCASTSS 8(AX), Z2
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 24(AX), Z2
+	VBROADCASTSS 24(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 40(AX), Z2
+	VBROADCASTSS 40(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 56(AX), Z2
+	VBROADCASTSS 56(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VMOVUPS      192(R13), Z0
-	VPBROADCASTD 12(AX), Z2
+	VMOVUPS      192(DI), Z0
+	VBROADCASTSS 12(AX), Z2
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 28(AX), Z2
+	VBROADCASTSS 28(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 44(AX), Z2
+	VBROADCASTSS 44(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
-	VPBROADCASTD 60(AX), Z2
+	VBROADCASTSS 60(AX), Z2
 	VPSRAW       $0x04, Z0, Z0
 	VPDPWSSD     Z2, Z0, Z6
 	VCVTDQ2PS    Z6, Z6
 	VFMADD213PS  Z9, Z8, Z6
-	VMOVUPS      256(R13), Z0
+	VMOVUPS      256(DI), Z0
 	VPSLLD       $0x10, Z0, Z0
 	VFMADD213PS  Z10, Z0, Z6
-	XORL         R14, R14
-	VMOVUPS      320(R13), Z0
+	VMOVUPS      320(DI), Z0
 	VPSLLD       $0x10, Z0, Z0
-	VADDPS       (DX)(R12*1), Z0, Z0
-	VADDPS       Z0, Z6, Z6
-	VMOVUPS      Z6, (DX)(R12*1)
-	VMAXPS       Z15, Z6, Z6
+	VADDPS       (DX)(R8*1), Z0, Z0
+	VADDPS       Z6, Z0, Z0
+	VMOVUPS      Z0, (DX)(R8*1)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          sum
+
+sum_end:
+	MOVL         $0xffff0000, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         $0x3f810000, AX
+	VMOVD        AX, X14
+	VPBROADCASTD X14, Z14
+	VXORPS       X15, X15, X15
+	MOVQ         bounds_base+80(FP), AX
+	MOVQ         live_base+32(FP), BX
+	MOVQ         blocks_len+16(FP), SI
+	XORQ         DI, DI
+	MOVQ         live_base+32(FP), R8
+	MOVQ         live_len+40(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           bound_end
+
+bound:
+	MOVL         (R8), R10
+	IMUL3Q       $0x00000040, R10, R11
+	IMUL3Q       $0x00000180, R10, R12
+	ADDQ         CX, R12
+	XORL         R13, R13
+	VMAXPS       (DX)(R11*1), Z15, Z6
 	VSQRTPS      Z6, Z6
-	VMOVUPS      256(R13), Z0
-	VPSRLD       $0x10, Z0, Z0
-	VPSLLD       $0x10, Z0, Z0
+	VANDPS       256(R12), Z8, Z0
 	VSUBPS       Z0, Z6, Z6
 	VMAXPS       Z15, Z6, Z6
-	VMOVUPS      320(R13), Z0
-	VPSRLD       $0x10, Z0, Z0
-	VPSLLD       $0x10, Z0, Z0
+	VANDPS       320(R12), Z8, Z0
 	VSUBPS       Z12, Z0, Z1
 	VFNMADD213PS Z11, Z14, Z0
 	VMAXPS       Z1, Z0, Z0
 	VMAXPS       Z15, Z0, Z0
 	VMULPS       Z0, Z0, Z0
 	VFMADD213PS  Z0, Z6, Z6
-	VMOVUPS      Z6, (BX)(R12*1)
+	VMOVUPS      Z6, (AX)(R11*1)
 	VCMPPS       $0x11, Z13, Z6, K1
-	KMOVW        K1, R12
-	ORL          R12, R14
-	TESTL        R14, R14
-	JZ           pruned
-	MOVL         R11, (DI)(R10*4)
-	INCQ         R10
-	PREFETCHT0   (R13)(R9*1)
-	PREFETCHT0   64(R13)(R9*1)
-	PREFETCHT0   128(R13)(R9*1)
-	PREFETCHT0   192(R13)(R9*1)
-	PREFETCHT0   256(R13)(R9*1)
-	PREFETCHT0   320(R13)(R9*1)
+	KMOVW        K1, R11
+	ORL          R11, R13
+	MOVL         R10, (BX)(DI*4)
+	NEGL         R13
+	SBBQ         R10, R10
+	SUBQ         R10, DI
+	ANDQ         SI, R10
+	PREFETCHT0   (R12)(R10*1)
+	PREFETCHT0   64(R12)(R10*1)
+	PREFETCHT0   128(R12)(R10*1)
+	PREFETCHT0   192(R12)(R10*1)
+	PREFETCHT0   256(R12)(R10*1)
+	PREFETCHT0   320(R12)(R10*1)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          bound
 
-pruned:
-	SUBQ $0x00000001, R8
-	CMPQ R8, $0x00000001
-	JGE  block
-
-block_end:
-	MOVQ R10, ret+104(FP)
+bound_end:
+	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET
 
@@ -2741,53 +2777,44 @@ TEXT ·scanL1AVX512(SB), NOSPLIT, $0-112
 	VBROADCASTSS 332(AX), Z11
 	VBROADCASTSS 336(AX), Z12
 	VBROADCASTSS 340(AX), Z13
-	MOVL         $0x3f810000, CX
-	VMOVD        CX, X14
-	VPBROADCASTD X14, Z14
-	VXORPS       X15, X15, X15
 	MOVQ         blocks_base+8(FP), CX
 	MOVQ         sums_base+56(FP), DX
-	MOVQ         bounds_base+80(FP), BX
-	MOVQ         live_base+32(FP), SI
-	MOVQ         live_base+32(FP), DI
-	MOVQ         live_len+40(FP), R8
-	MOVQ         blocks_len+16(FP), R9
-	XORQ         R10, R10
-	CMPQ         R8, $0x00000001
-	JL           block_end
+	MOVQ         live_base+32(FP), BX
+	MOVQ         live_len+40(FP), SI
+	CMPQ         SI, $0x00000001
+	JL           sum_end
 
-block:
-	MOVL       (SI), R11
-	ADDQ       $0x00000004, SI
-	IMUL3Q     $0x00000040, R11, R12
-	IMUL3Q     $0x00000180, R11, R13
-	ADDQ       CX, R13
-	CMPQ       R8, 344(AX)
+sum:
+	MOVL       (BX), DI
+	IMUL3Q     $0x00000040, DI, R8
+	IMUL3Q     $0x00000180, DI, DI
+	ADDQ       CX, DI
+	CMPQ       SI, 344(AX)
 	JLE        near
-	MOVL       20(SI), R14
-	IMUL3Q     $0x00000180, R14, R14
-	PREFETCHT0 (R14)(CX*1)
-	PREFETCHT0 64(R14)(CX*1)
-	PREFETCHT0 128(R14)(CX*1)
-	PREFETCHT0 192(R14)(CX*1)
-	PREFETCHT0 256(R14)(CX*1)
-	PREFETCHT0 320(R14)(CX*1)
+	MOVL       24(BX), R9
+	IMUL3Q     $0x00000180, R9, R9
+	PREFETCHT0 (CX)(R9*1)
+	PREFETCHT0 64(CX)(R9*1)
+	PREFETCHT0 128(CX)(R9*1)
+	PREFETCHT0 192(CX)(R9*1)
+	PREFETCHT0 256(CX)(R9*1)
+	PREFETCHT0 320(CX)(R9*1)
 
 near:
-	MOVL         $0x7fffffff, R14
-	VMOVD        R14, X5
+	MOVL         $0x7fffffff, R9
+	VMOVD        R9, X5
 	VPBROADCASTD X5, Z5
 	VMOVAPS      Z10, Z6
-	VMOVUPS      256(R13), Z1
+	VMOVUPS      256(DI), Z1
 	VPSLLD       $0x10, Z1, Z1
-	MOVL         $0x3f000000, R14
-	VMOVD        R14, X2
+	MOVL         $0x3f000000, R9
+	VMOVD        R9, X2
 	VPBROADCASTD X2, Z2
 	VMULPS       Z1, Z2, Z2
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Z0
-	VXORPS       (R13), Z0, Z0
+	VXORPS       (DI), Z0, Z0
 	VPSLLD       $0x1c, Z0, Z4
 	VPSRAD       $0x1c, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
@@ -2868,10 +2895,10 @@ near:
 	VSUBPS       Z3, Z4, Z4
 	VANDPS       Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z6
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Z0
-	VXORPS       64(R13), Z0, Z0
+	VXORPS       64(DI), Z0, Z0
 	VPSLLD       $0x1c, Z0, Z4
 	VPSRAD       $0x1c, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
@@ -2952,10 +2979,10 @@ near:
 	VSUBPS       Z3, Z4, Z4
 	VANDPS       Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z6
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Z0
-	VXORPS       128(R13), Z0, Z0
+	VXORPS       128(DI), Z0, Z0
 	VPSLLD       $0x1c, Z0, Z4
 	VPSRAD       $0x1c, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
@@ -3036,10 +3063,10 @@ near:
 	VSUBPS       Z3, Z4, Z4
 	VANDPS       Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z6
-	MOVL         $0x08880888, R14
-	VMOVD        R14, X0
+	MOVL         $0x08880888, R9
+	VMOVD        R9, X0
 	VPBROADCASTD X0, Z0
-	VXORPS       192(R13), Z0, Z0
+	VXORPS       192(DI), Z0, Z0
 	VPSLLD       $0x1c, Z0, Z4
 	VPSRAD       $0x1c, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
@@ -3120,47 +3147,71 @@ near:
 	VSUBPS       Z3, Z4, Z4
 	VANDPS       Z5, Z4, Z4
 	VADDPS       Z4, Z6, Z6
-	XORL         R14, R14
-	VMOVUPS      320(R13), Z0
+	VMOVUPS      320(DI), Z0
 	VPSLLD       $0x10, Z0, Z0
-	VADDPS       (DX)(R12*1), Z0, Z0
-	VADDPS       Z0, Z6, Z6
-	VMOVUPS      Z6, (DX)(R12*1)
-	VMOVUPS      256(R13), Z0
-	VPSRLD       $0x10, Z0, Z0
-	VPSLLD       $0x10, Z0, Z0
+	VADDPS       (DX)(R8*1), Z0, Z0
+	VADDPS       Z6, Z0, Z0
+	VMOVUPS      Z0, (DX)(R8*1)
+	ADDQ         $0x00000004, BX
+	SUBQ         $0x00000001, SI
+	CMPQ         SI, $0x00000001
+	JGE          sum
+
+sum_end:
+	MOVL         $0xffff0000, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         $0x3f810000, AX
+	VMOVD        AX, X14
+	VPBROADCASTD X14, Z14
+	VXORPS       X15, X15, X15
+	MOVQ         bounds_base+80(FP), AX
+	MOVQ         live_base+32(FP), BX
+	MOVQ         blocks_len+16(FP), SI
+	XORQ         DI, DI
+	MOVQ         live_base+32(FP), R8
+	MOVQ         live_len+40(FP), R9
+	CMPQ         R9, $0x00000001
+	JL           bound_end
+
+bound:
+	MOVL         (R8), R10
+	IMUL3Q       $0x00000040, R10, R11
+	IMUL3Q       $0x00000180, R10, R12
+	ADDQ         CX, R12
+	XORL         R13, R13
+	VMAXPS       (DX)(R11*1), Z15, Z6
+	VANDPS       256(R12), Z8, Z0
 	VSUBPS       Z0, Z6, Z6
 	VMAXPS       Z15, Z6, Z6
-	VMOVUPS      320(R13), Z0
-	VPSRLD       $0x10, Z0, Z0
-	VPSLLD       $0x10, Z0, Z0
+	VANDPS       320(R12), Z8, Z0
 	VSUBPS       Z12, Z0, Z1
 	VFNMADD213PS Z11, Z14, Z0
 	VMAXPS       Z1, Z0, Z0
 	VMAXPS       Z15, Z0, Z0
 	VADDPS       Z0, Z6, Z6
-	VMOVUPS      Z6, (BX)(R12*1)
+	VMOVUPS      Z6, (AX)(R11*1)
 	VCMPPS       $0x11, Z13, Z6, K1
-	KMOVW        K1, R12
-	ORL          R12, R14
-	TESTL        R14, R14
-	JZ           pruned
-	MOVL         R11, (DI)(R10*4)
-	INCQ         R10
-	PREFETCHT0   (R13)(R9*1)
-	PREFETCHT0   64(R13)(R9*1)
-	PREFETCHT0   128(R13)(R9*1)
-	PREFETCHT0   192(R13)(R9*1)
-	PREFETCHT0   256(R13)(R9*1)
-	PREFETCHT0   320(R13)(R9*1)
+	KMOVW        K1, R11
+	ORL          R11, R13
+	MOVL         R10, (BX)(DI*4)
+	NEGL         R13
+	SBBQ         R10, R10
+	SUBQ         R10, DI
+	ANDQ         SI, R10
+	PREFETCHT0   (R12)(R10*1)
+	PREFETCHT0   64(R12)(R10*1)
+	PREFETCHT0   128(R12)(R10*1)
+	PREFETCHT0   192(R12)(R10*1)
+	PREFETCHT0   256(R12)(R10*1)
+	PREFETCHT0   320(R12)(R10*1)
+	ADDQ         $0x00000004, R8
+	SUBQ         $0x00000001, R9
+	CMPQ         R9, $0x00000001
+	JGE          bound
 
-pruned:
-	SUBQ $0x00000001, R8
-	CMPQ R8, $0x00000001
-	JGE  block
-
-block_end:
-	MOVQ R10, ret+104(FP)
+bound_end:
+	MOVQ DI, ret+104(FP)
 	VZEROUPPER
 	RET
 

@@ -141,10 +141,11 @@ func TestCodes(t *testing.T) {
 			var s Scanner
 			s.Start(l, query, make([]float32, dim), blocks)
 			s.Select(0, blocks, mask)
+			s.Load(codes)
 			limit := slices.Sorted(slices.Values(exact))[3]
 			for i := range stages {
 				before := slices.Clone(s.Live)
-				s.Scan(i, codes, limit)
+				s.Scan(i, limit)
 				for _, block := range before {
 					bounds := s.Bounds[block*BlockRows:][:BlockRows]
 					if live := slices.Min(bounds) < limit; live != slices.Contains(s.Live, block) {

@@ -23,6 +23,7 @@ type Scanner struct {
 	Bounds []float32 // for each row of a live block its last bound, squared unless it is L1
 
 	sums          []float32
+	codes         []byte
 	layout        *Layout
 	query, centre []float32
 	whole, tail   float32 // sizes of the query's residual, and of its groups not yet visited
@@ -72,19 +73,27 @@ func (s *Scanner) Select(first, end int, mask []uint16) bool {
 	return n > 0
 }
 
-// blocks returns stage i of a cluster's codes.
-func (s *Scanner) blocks(codes []byte, i int) []byte {
+// Load gives s the cluster's codes, and prefetches the first live blocks. From there on the kernel looks ahead
+// within the first stage, and prefetches the next stage of each block that it keeps.
+func (s *Scanner) Load(codes []byte) {
+	s.codes = codes
+	for _, block := range s.Live[:min(len(s.Live), lookahead)] {
+		active.prefetch(codes[int(block)*BlockBytes:][:BlockBytes])
+	}
+}
+
+// blocks returns stage i of the codes.
+func (s *Scanner) blocks(i int) []byte {
 	size := len(s.sums) / BlockRows * BlockBytes
-	return codes[i*size:][:size]
+	return s.codes[i*size:][:size]
 }
 
 // Scan applies stage i of the cluster's codes, which follows the last one scanned, to the live blocks.
 // It reports whether any is still live.
-func (s *Scanner) Scan(i int, codes []byte, limit float32) bool {
+func (s *Scanner) Scan(i int, limit float32) bool {
 	l, st := s.layout, &s.stage
 	g, rounding := l.Groups[i], l.rounding()
 	query, centre, steps := group(s.query, g), group(s.centre, g), group(l.Steps, g)
-	s.prefetch(i, codes)
 	var size float32
 	scan := active.scanL2
 	if l.Manhattan {
@@ -110,22 +119,8 @@ func (s *Scanner) Scan(i int, codes []byte, limit float32) bool {
 	if i == 0 {
 		st.base, st.lead = st.base-2*doubt, lookahead
 	}
-	s.Live = s.Live[:scan(st, s.blocks(codes, i), s.Live, s.sums, s.Bounds)]
+	s.Live = s.Live[:scan(st, s.blocks(i), s.Live, s.sums, s.Bounds)]
 	return len(s.Live) > 0
-}
-
-// prefetch asks for the blocks that the kernel would ask for too late. The kernel looks ahead within the first stage,
-// and asks for the next stage of each block that it keeps, which is early enough only if many are live.
-func (s *Scanner) prefetch(i int, codes []byte) {
-	if i > 0 {
-		if i += 2; i < 4 || i >= len(s.layout.Groups) || len(s.Live) > lookahead {
-			return
-		}
-	}
-	blocks := s.blocks(codes, i)
-	for _, block := range s.Live[:min(len(s.Live), lookahead)] {
-		active.prefetch(blocks[int(block)*BlockBytes:][:BlockBytes])
-	}
 }
 
 // weighGo quantises the query's residual times the steps to multiples W of unit, so that a code's inner product with

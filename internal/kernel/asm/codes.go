@@ -32,6 +32,8 @@ const (
 	regLimit
 	regSpread
 	regZero
+
+	regHigh = regScale // in the second pass
 )
 
 func field(name string) Mem {
@@ -50,15 +52,9 @@ var stage Mem
 
 func (w width) splatFloat(i int, f float32) { w.splat(i, math.Float32bits(f)) }
 
-// low and high load the two bfloat16s of each word.
+// low loads the low bfloat16 of each word.
 func (w width) low(from Mem, i int) {
 	VMOVUPS(from, w.v(i))
-	VPSLLD(U8(16), w.v(i), w.v(i))
-}
-
-func (w width) high(from Mem, i int) {
-	VMOVUPS(from, w.v(i))
-	VPSRLD(U8(16), w.v(i), w.v(i))
 	VPSLLD(U8(16), w.v(i), w.v(i))
 }
 
@@ -69,7 +65,7 @@ func (w width) scanL2() {
 				VMOVUPS(block.Offset(64*slab+part*w.bytes()), w.v(part))
 			}
 			for plane := range 4 {
-				VPBROADCASTD(field("weights").Offset(16*plane+4*slab), w.v(2))
+				VBROADCASTSS(field("weights").Offset(16*plane+4*slab), w.v(2))
 				for part := range blockRows / w.lanes {
 					codes, sum := w.v(part), w.v(regSum+part)
 					if plane > 0 {
@@ -128,36 +124,54 @@ func (w width) scanL1() {
 	})
 }
 
-// scan emits a pass over the live blocks. gain leaves in the sum registers what a block's codes add to its rows' sums.
+// scan emits two passes over the live blocks, since one would be too long a chain for the CPU to overlap blocks.
+// gain leaves in the sum registers what a block's codes add to its rows' sums.
 func (w width) scan(name string, euclidean bool, gain func(block Mem)) {
 	w.text(name, "func(s *struct{"+stageFields+"}, blocks []byte, live []uint32, sums, bounds []float32) int")
 	stage = pointer("s")
 	for i, name := range []string{"scale", "bias", "base", "tailLow", "tailHigh", "limit"} {
 		VBROADCASTSS(field(name), w.v(regScale+i))
 	}
-	w.splatFloat(regSpread, tailSpread)
-	zero(regZero)
-	blocks, sums, bounds := base("blocks"), base("sums"), base("bounds")
-	next, kept, n := base("live"), base("live"), Load(Param("live").Len(), GP64())
-	stride, count := Load(Param("blocks").Len(), GP64()), GP64()
-	XORQ(count, count)
+	blocks, sums := base("blocks"), base("sums")
+	eachBlock := func(pass string, body func(next Mem, left, index, rows reg.GPVirtual, block Mem)) {
+		next, left := base("live"), GP64()
+		Load(Param("live").Len(), left)
+		loop(pass, left, 1, func() {
+			index, rows, block := GP64(), GP64(), Mem{Base: GP64()}
+			MOVL(next, index.As32())
+			IMUL3Q(U32(4*blockRows), index, rows)
+			IMUL3Q(U32(blockBytes), index, block.Base)
+			ADDQ(blocks.Base, block.Base)
+			body(next, left, index, rows, block)
+			advance(4, next)
+		})
+	}
 
-	loop("block", n, 1, func() {
-		index, rows, block, hits := GP64(), GP64(), Mem{Base: GP64()}, GP32()
-		MOVL(next, index.As32())
-		advance(4, next)
-		IMUL3Q(U32(4*blockRows), index, rows)
-		IMUL3Q(U32(blockBytes), index, block.Base)
-		ADDQ(blocks.Base, block.Base)
-		CMPQ(n, field("lead"))
+	eachBlock("sum", func(next Mem, left, _, rows reg.GPVirtual, block Mem) {
+		CMPQ(left, field("lead"))
 		JLE(LabelRef("near"))
-		ahead := Mem{Base: GP64()}
-		MOVL(next.Offset(4*(lookahead-1)), ahead.Base.(reg.GPVirtual).As32())
-		IMUL3Q(U32(blockBytes), ahead.Base, ahead.Base)
-		prefetchBlock(ahead.Idx(blocks.Base, 1))
+		ahead := GP64()
+		MOVL(next.Offset(4*lookahead), ahead.As32())
+		IMUL3Q(U32(blockBytes), ahead, ahead)
+		prefetchBlock(blocks.Idx(ahead, 1))
 		Label("near")
 		gain(block)
+		for part := range blockRows / w.lanes {
+			total := sums.Idx(rows, 1).Offset(part * w.bytes())
+			w.low(block.Offset(normAt+part*w.bytes()), 0)
+			VADDPS(total, w.v(0), w.v(0))
+			VADDPS(w.v(regSum+part), w.v(0), w.v(0))
+			VMOVUPS(w.v(0), total)
+		}
+	})
 
+	w.splat(regHigh, 0xffff0000)
+	w.splatFloat(regSpread, tailSpread)
+	zero(regZero)
+	bounds, kept, stride, count := base("bounds"), base("live"), Load(Param("blocks").Len(), GP64()), GP64()
+	XORQ(count, count)
+	eachBlock("bound", func(_ Mem, _, index, rows reg.GPVirtual, block Mem) {
+		hits := GP32()
 		XORL(hits, hits)
 		for part := range blockRows / w.lanes {
 			at := part * w.bytes()
@@ -165,12 +179,13 @@ func (w width) scan(name string, euclidean bool, gain func(block Mem)) {
 			VMOVUPS(w.v(regSum+part), bounds.Idx(rows, 1).Offset(at))
 			ORL(w.below(w.v(regSum+part), w.v(regLimit)), hits)
 		}
-		TESTL(hits, hits)
-		JZ(LabelRef("pruned"))
+		// Which blocks stay is unpredictable, so nothing branches on it. One that goes prefetches itself, for nothing.
 		MOVL(index.As32(), kept.Idx(count, 4))
-		INCQ(count)
-		prefetchBlock(block.Idx(stride, 1))
-		Label("pruned")
+		NEGL(hits)
+		SBBQ(index, index)
+		SUBQ(index, count)
+		ANDQ(stride, index)
+		prefetchBlock(block.Idx(index, 1))
 	})
 	Store(count, ReturnIndex(0))
 	finish()
@@ -182,31 +197,27 @@ func prefetchBlock(block Mem) {
 	}
 }
 
-// bound adds sum and the rows' norm terms to total, and leaves the rows' bounds in sum.
-func (w width) bound(euclidean bool, sum Op, block, total Mem) {
+// bound computes the bounds of some rows of a block from their sums.
+func (w width) bound(euclidean bool, result Op, block, sums Mem) {
 	a, b := w.v(0), w.v(1)
-	w.low(block.Offset(normAt), 0)
-	VADDPS(total, a, a)
-	VADDPS(a, sum, sum)
-	VMOVUPS(sum, total)
+	VMAXPS(sums, w.v(regZero), result)
 	if euclidean {
-		VMAXPS(w.v(regZero), sum, sum)
-		VSQRTPS(sum, sum)
+		VSQRTPS(result, result)
 	}
-	w.high(block.Offset(scaleAt), 0)
-	VSUBPS(a, sum, sum)
-	VMAXPS(w.v(regZero), sum, sum)
+	VANDPS(block.Offset(scaleAt), w.v(regHigh), a)
+	VSUBPS(a, result, result)
+	VMAXPS(w.v(regZero), result, result)
 
-	w.high(block.Offset(normAt), 0)
+	VANDPS(block.Offset(normAt), w.v(regHigh), a)
 	VSUBPS(w.v(regTailHigh), a, b)
 	VFNMADD213PS(w.v(regTailLow), w.v(regSpread), a)
 	VMAXPS(b, a, a)
 	VMAXPS(w.v(regZero), a, a)
 	if euclidean {
 		VMULPS(a, a, a)
-		VFMADD213PS(a, sum, sum)
+		VFMADD213PS(a, result, result)
 	} else {
-		VADDPS(a, sum, sum)
+		VADDPS(a, result, result)
 	}
 }
 
