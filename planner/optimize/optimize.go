@@ -75,6 +75,7 @@ type origin struct {
 func Query(s *plan.Statement, env Env) error {
 	q := &s.Query
 	o := &optimizer{Env: env, columns: s.Columns, origins: map[plan.Col]origin{}, planned: map[*plan.Query]bool{}, assumed: map[int]bool{}}
+	plan.Walk(&q.Root, o.noteOrigins)
 	for _, rewrite := range rewrites {
 		plan.Walk(&q.Root, func(node *plan.Node) { rewrite(o, node) })
 	}
@@ -90,6 +91,14 @@ func Query(s *plan.Statement, env Env) error {
 	prune(&q.Root, plan.SetOf(q.Columns...))
 	s.Assumed = slices.Collect(maps.Keys(o.assumed))
 	return o.err
+}
+
+func (o *optimizer) noteOrigins(node *plan.Node) {
+	if scan, ok := (*node).(*plan.Scan); ok {
+		for position, col := range scan.Columns {
+			o.origins[col] = origin{scan.Table, position}
+		}
+	}
 }
 
 // known returns the value of an expression of constants and parameters. The plan then holds only for those
@@ -113,11 +122,6 @@ func (o *optimizer) known(e *plan.Expr) (types.Value, bool) {
 // planSubqueries plans those in expressions, innermost first, so that their costs are known where they are used.
 func (o *optimizer) planSubqueries(q *plan.Query) {
 	plan.Walk(&q.Root, func(node *plan.Node) {
-		if scan, ok := (*node).(*plan.Scan); ok {
-			for position, col := range scan.Columns {
-				o.origins[col] = origin{scan.Table, position}
-			}
-		}
 		for _, e := range plan.PartsOf(*node).Exprs {
 			(*e).EachSubquery(func(e *plan.Expr) {
 				var r request

@@ -16,6 +16,7 @@ var rewrites = []func(*optimizer, *plan.Node){
 	(*optimizer).inlineCTEs,
 	(*optimizer).inlineLaterals,
 	(*optimizer).joinSubqueries,
+	(*optimizer).distancesAboveJoins,
 	(*optimizer).limitBelowRanking,
 	(*optimizer).extremeByIndex,
 }
@@ -192,6 +193,36 @@ func belowSelectList(node plan.Node) plan.Node {
 		}
 	}
 	return node
+}
+
+// distancesAboveJoins lifts a distance from a subquery's select list to above a join that does not read it,
+// if a row that the join drops may have a vector of another length.
+func (o *optimizer) distancesAboveJoins(node *plan.Node) {
+	join, ok := (*node).(*plan.Join)
+	if !ok || join.Kind == plan.FullJoin {
+		return
+	}
+	sides := []*plan.Node{&join.Left}
+	if join.Kind == plan.InnerJoin {
+		sides = append(sides, &join.Right)
+	}
+	for _, side := range sides {
+		project, ok := (*side).(*plan.Project)
+		if !ok {
+			continue
+		}
+		lifted, stays := &plan.Project{Input: *node}, &plan.Project{Input: project.Input}
+		for i, e := range project.Exprs {
+			to, col := stays, project.Columns[i]
+			if e.Contains(o.mayMismatch) && !e.Needs().Volatile && !join.On.Needs().Columns.Has(col) && !plan.NeedsOf(join.Right).Columns.Has(col) {
+				to = lifted
+			}
+			to.Columns, to.Exprs = append(to.Columns, col), append(to.Exprs, e)
+		}
+		if lifted.Columns != nil {
+			*side, *node = stays, lifted
+		}
+	}
 }
 
 // limitBelowRanking limits the rows before they are ranked, if the LIMIT takes them in the order of the ranking.

@@ -196,11 +196,11 @@ func (p Printer) cast(e *Expr) string {
 }
 
 func (p Printer) conditional(args []*Expr) string {
-	text := "CASE"
+	words := []string{"CASE"}
 	for ; len(args) > 1; args = args[2:] {
-		text += " WHEN " + p.Expr(args[0]) + " THEN " + p.Expr(args[1])
+		words = append(words, "WHEN", p.Expr(args[0]), "THEN", p.Expr(args[1]))
 	}
-	return text + " ELSE " + p.Expr(args[0]) + " END"
+	return strings.Join(append(words, "ELSE", p.Expr(args[0]), "END"), " ")
 }
 
 func (p Printer) subscripts(e *Expr) string {
@@ -217,8 +217,9 @@ func (p Printer) subscripts(e *Expr) string {
 		}
 		return p.Expr(b)
 	}
+	var ranges []string
 	for pair := range slices.Chunk(e.Args[1:], 2) {
-		text += "[" + bound(pair[0]) + ":" + bound(pair[1]) + "]"
+		ranges = append(ranges, bound(pair[0])+":"+bound(pair[1]))
 	}
-	return text
+	return text + "[" + strings.Join(ranges, "][") + "]"
 }
