@@ -14,7 +14,6 @@ package indexes
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 
 	"vorodb/indexes/space"
@@ -94,7 +93,7 @@ func (s *Search) Run(ctx context.Context, parts []*Part) error {
 	r.Search, r.ctx, r.model = s, ctx, parts[0].model
 	r.cutoffs, r.pending = cutoffs, 0
 	err = r.run(parts)
-	r.Search, r.ctx = nil, nil
+	r.Search, r.ctx, r.pilot.Table = nil, nil, nil
 	searchers.Put(r)
 	return err
 }
@@ -118,6 +117,9 @@ type searcher struct {
 	order          []ranked  // clusters to visit
 	zeros, scratch []float32
 
+	pilot  Search // if the search has weights
+	centre []float32
+
 	cutoffs signs  // if the search aims at a recall
 	trace   *trace // if it serves a calibration
 
@@ -132,8 +134,12 @@ type searcher struct {
 }
 
 func (s *searcher) run(parts []*Part) error {
+	centre, excess, err := s.aim(parts)
+	if err != nil {
+		return err
+	}
 	var ok bool
-	if s.query, ok = s.mapper.Query(&s.model.space, s.Query, s.Weights); !ok {
+	if s.query, ok = s.mapper.Query(&s.model.space, centre, s.Weights, excess); !ok {
 		for _, p := range parts {
 			if err := s.offerAll(p); err != nil {
 				return err
@@ -243,13 +249,6 @@ func (s *searcher) offerFetched() error {
 	all := s.fetched[:s.pending]
 	s.pending = 0
 	for _, f := range all {
-		// Weights loosen every bound, so most of what is fetched is too far.
-		if s.Weights != nil && len(f.vector) == len(s.Query) {
-			if s.scratch = slices.Grow(s.scratch[:0], len(s.Query))[:len(s.Query)]; s.Weights.Exceeds(f.vector, s.Query, s.scratch, s.Bound()) {
-				s.Stats.Distances++
-				continue
-			}
-		}
 		distance, err := s.Distance(f.vector)
 		if err == nil {
 			s.Add(Neighbor{distance, f.rows[0]})

@@ -186,12 +186,13 @@ type Query struct {
 	weighted bool
 	error    float64
 	gamma    float64
+	excess   float64
 	factor   float64 // turns a distance into a squared distance between lifted vectors
 }
 
 // Query maps a query, and reports whether it has a point. The point is valid until m is used again.
-// If weights is not nil, distances are Mahalanobis's.
-func (m *Mapper) Query(s *Space, y []float32, weights *kernel.Weights) (Query, bool) {
+// If weights is not nil, distances are Mahalanobis's, and y and excess may be those of a Weights.Ball.
+func (m *Mapper) Query(s *Space, y []float32, weights *kernel.Weights, excess float64) (Query, bool) {
 	if len(y) != s.Dim || s.Dim == 0 {
 		return Query{}, false
 	}
@@ -199,7 +200,7 @@ func (m *Mapper) Query(s *Space, y []float32, weights *kernel.Weights) (Query, b
 	q := Query{Point: m.Points.Data, space: s, error: float64(m.Extents[0].Error), gamma: kernel.Rounding(s.Dim), factor: 1}
 	switch {
 	case weights != nil:
-		q.weighted, q.factor = true, 1/weights.Least()
+		q.weighted, q.factor, q.excess = true, 1/weights.Least(), excess
 	case s.Metric == kernel.InnerProduct:
 		q.factor = 2 * s.Lift / kernel.Norm(y)
 	}
@@ -218,7 +219,7 @@ func (q *Query) Reach(distance float64, e Extent) float32 {
 		lifted = max(distance, 0)
 	case kernel.L2:
 		d := max(distance, 0)
-		lifted = math.Sqrt(d*d*q.factor + lost)
+		lifted = math.Sqrt((d*d+q.excess)*q.factor + lost)
 	case kernel.Cosine:
 		lifted = math.Sqrt(max(2*distance+4*q.gamma, 0))
 	case kernel.InnerProduct:

@@ -191,6 +191,25 @@ func TestCells(t *testing.T) {
 	})
 }
 
+func TestBall(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	w, _ := NewWeights(4, []float64{0.5, 1, 2, 7})
+	query, side := normal(r, 4, 1), normal(r, 4, 1)
+	centre := slices.Clone(side)
+	excess := w.Ball(query, centre)
+	room := func(x []float32) float64 {
+		return math.Pow(w.Distance(x, query), 2) + excess - w.Least()*float64(SquaredL2(x, centre))
+	}
+	if got := room(side); math.Abs(got) > 1e-3 {
+		t.Errorf("the ball is %v from touching", got)
+	}
+	for range 1000 {
+		if x := normal(r, 4, 1); room(x) < -1e-3 {
+			t.Fatalf("%v is outside the ball", x)
+		}
+	}
+}
+
 func TestWeights(t *testing.T) {
 	a, b := []float32{1, 5}, []float32{0, 3}
 	for _, c := range []struct {

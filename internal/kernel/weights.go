@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tphakala/simd/f32"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -19,7 +18,6 @@ type Weights struct {
 	diagonal []float64
 	factor   *mat.TriDense // upper, with W = factor' factor; nil if W is diagonal
 	least    float64
-	roots    []float32 // of the weights, if W is diagonal
 }
 
 // NewWeights checks and copies w: the diagonal of a dim x dim matrix, or all of it row by row.
@@ -36,13 +34,7 @@ func NewWeights(dim int, w []float64) (*Weights, error) {
 	case slices.Min(w) <= 0:
 		return nil, notDefinite().WithDetail("Every weight must be positive.")
 	}
-	roots := make([]float32, dim)
-	for i, weight := range w {
-		if weight > 0x1p-200 { // a root must not lose digits to underflow
-			roots[i] = float32(min(math.Sqrt(weight), 0x1p100))
-		}
-	}
-	return &Weights{diagonal: slices.Clone(w), least: slices.Min(w), roots: roots}, nil
+	return &Weights{diagonal: slices.Clone(w), least: slices.Min(w)}, nil
 }
 
 func notDefinite() *sqlerr.Error {
@@ -83,16 +75,24 @@ func (w *Weights) Dim() int { return len(w.diagonal) }
 // Least returns a number, possibly zero, that no eigenvalue of W is below.
 func (w *Weights) Least() float64 { return w.least }
 
-// Exceeds reports whether a quick sum in float32 shows the distance of a and b to be greater than limit.
-// It overwrites scratch, which is as long as they are.
-func (w *Weights) Exceeds(a, b, scratch []float32, limit float64) bool {
-	if w.roots == nil {
-		return false
+// Diagonal reports whether W was given by its diagonal.
+func (w *Weights) Diagonal() bool { return w.factor == nil }
+
+// Ball, for a diagonal W, replaces toward with a centre c and returns an excess, such that for every x
+//
+//	Least() * |x - c|² <= Distance(x, query)² + excess
+//
+// with equality, but for rounding, at the old value of toward. The excess is the greatest difference of the two
+// quadratics, taken dimension by dimension.
+func (w *Weights) Ball(query, toward []float32) (excess float64) {
+	for i, weight := range w.diagonal {
+		y, spare := float64(query[i]), weight-w.least
+		toward[i] = float32(y - (float64(toward[i])-y)*spare/w.least)
+		if shift := float64(toward[i]) - y; shift != 0 {
+			excess += shift * shift * w.least * (weight / spare)
+		}
 	}
-	f32.Sub(scratch, a, b)
-	f32.Mul(scratch, scratch, w.roots)
-	sum := float64(Dot(scratch, scratch))
-	return sum < math.MaxFloat32 && sum*(1-2*Rounding(len(a)))-0x1p-100 > limit*limit
+	return excess
 }
 
 // Distance returns the Mahalanobis distance of two vectors of length Dim, summed in float64.
