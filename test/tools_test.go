@@ -94,6 +94,14 @@ func TestImportAndExport(t *testing.T) {
 		}
 	}
 
+	halves := filepath.Join(dir, "halves.npy")
+	if _, err := transfer.Export(ctx, conn, "SELECT '[0.1,-3]'::halfvec", halves, false, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := transfer.ReadVectors(halves); err != nil || !slices.Equal(got[0], client.Vector{0.099975586, -3}) {
+		t.Errorf("a halfvec came back as %v: %v", got, err)
+	}
+
 	_, err := transfer.Export(ctx, conn, `TABLE "My items"`, filepath.Join(dir, "failed.bvecs"), false, io.Discard)
 	if left, _ := filepath.Glob(filepath.Join(dir, "failed*")); err == nil || len(left) > 0 {
 		t.Errorf("exporting fractions as bytes: %v, leaving %v", err, left)

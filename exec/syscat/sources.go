@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"vorodb/internal/catalog"
@@ -75,25 +76,34 @@ var (
 	allConstraints = parts(func(r *reader, table catalog.OID) []*catalog.Constraint { return r.Constraints(table) })
 )
 
-// remembered keeps a source's whole list until the catalog or the database asked about is another one.
-// The list must depend on nothing else.
+// remembered keeps a source's whole list, and its list for each oid, until the catalog or the database asked about
+// is another one. The lists must depend on nothing else.
 func remembered(from source) source {
 	type memory struct {
 		catalog *catalog.Catalog
 		db      catalog.OID
-		list    []thing
+		lists   sync.Map // by oid, or by wholeList
 	}
+	const wholeList = int64(-1)
 	var last atomic.Pointer[memory]
 	return func(r *reader) []thing {
-		if !r.key.IsNull() {
+		key := choose(r.key.IsNull(), wholeList, r.key.Int())
+		if !r.key.IsNull() && (!r.key.IsScalar() || key < 0) {
 			return from(r)
 		}
 		m := last.Load()
 		if m == nil || m.catalog != r.Catalog || m.db != r.DB {
-			m = &memory{r.Catalog, r.DB, slices.Clip(from(r))}
+			m = &memory{catalog: r.Catalog, db: r.DB}
 			last.Store(m)
 		}
-		return m.list
+		if list, known := m.lists.Load(key); known {
+			return list.([]thing)
+		}
+		list := slices.Clip(from(r))
+		if key == wholeList || r.Object(catalog.OID(key)) != nil && key == int64(catalog.OID(key)) {
+			m.lists.Store(key, list)
+		}
+		return list
 	}
 }
 

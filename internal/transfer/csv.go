@@ -73,6 +73,7 @@ func (f *csvFile) scan(text io.Reader, yield func(record) error) error {
 			return err
 		}
 		line, _ := reader.FieldPos(0)
+		fields = f.joinLists(fields)
 		r := record{int64(line), fields, len(fields)}
 		for len(r.fields) > 0 && strings.TrimSpace(r.fields[len(r.fields)-1]) == "" {
 			r.fields = r.fields[:len(r.fields)-1]
@@ -83,6 +84,27 @@ func (f *csvFile) scan(text io.Reader, yield func(record) error) error {
 			}
 		}
 	}
+}
+
+// joinLists puts together each list of numbers that the separator has split, for lack of quotes.
+func (f *csvFile) joinLists(fields []string) []string {
+	joined, start := fields[:0], -1
+	for _, field := range fields {
+		if strings.HasPrefix(field, "[") {
+			start = len(joined)
+		}
+		if joined = append(joined, field); start < 0 || !strings.HasSuffix(strings.TrimSpace(field), "]") {
+			continue
+		}
+		if start < len(joined)-1 {
+			list := strings.TrimSpace(strings.Join(joined[start:], string(f.separator)))
+			if _, err := parseVector(list); err == nil {
+				joined = append(joined[:start], list)
+			}
+		}
+		start = -1
+	}
+	return joined
 }
 
 // chooseSeparator takes the one that splits most of the first rows into equally many cells, and returns those rows.

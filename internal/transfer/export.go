@@ -57,6 +57,10 @@ func Export(ctx context.Context, conn *pgx.Conn, query, path string, replace boo
 }
 
 func writeRows(ctx context.Context, conn *pgx.Conn, query string, log io.Writer, open func([]column) (sink, error)) (int64, error) {
+	var halfvec uint32
+	if err := conn.QueryRow(ctx, "SELECT coalesce(min(oid), 0) FROM pg_type WHERE typname = 'halfvec'").Scan(&halfvec); err != nil {
+		return 0, err
+	}
 	description, err := conn.Prepare(ctx, "", query)
 	if err != nil {
 		return 0, err
@@ -69,6 +73,8 @@ func writeRows(ctx context.Context, conn *pgx.Conn, query string, log io.Writer,
 		}
 		if columns[i].typ == vector {
 			forms[i] = pgtype.BinaryFormatCode
+		} else if field.DataTypeOID == halfvec {
+			columns[i].typ = vector // its text holds the same numbers as float32s
 		}
 	}
 	out, err := open(columns)
@@ -81,7 +87,7 @@ func writeRows(ctx context.Context, conn *pgx.Conn, query string, log io.Writer,
 	count, row := int64(0), make([]any, len(columns))
 	for err == nil && result.NextRow() {
 		for i, raw := range result.Values() {
-			if row[i], err = decode(columns[i].typ, raw); err != nil {
+			if row[i], err = decode(columns[i].typ, forms[i], raw); err != nil {
 				return 0, err
 			}
 		}
@@ -97,14 +103,16 @@ func writeRows(ctx context.Context, conn *pgx.Conn, query string, log io.Writer,
 }
 
 // decode reads a vector's binary form, or any other value's text.
-func decode(typ string, raw []byte) (any, error) {
+func decode(typ string, form int16, raw []byte) (any, error) {
 	switch {
 	case raw == nil:
 		return nil, nil
-	case typ == vector:
+	case form == pgtype.BinaryFormatCode:
 		var v client.Vector
 		err := v.ScanBytes(raw)
 		return v, err
+	case typ == vector:
+		return parseVector(string(raw))
 	case typ == bigint:
 		return strconv.ParseInt(string(raw), 10, 64)
 	case typ == single:

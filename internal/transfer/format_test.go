@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
 	"golang.org/x/text/encoding/unicode"
 
 	"vorodb/internal/client"
@@ -94,6 +95,9 @@ func TestLayouts(t *testing.T) {
 		{"a.csv", "My vectors\n1;2;3\n4;5;6\n", Layout{}, matrix},
 		{"a.csv", ",0,1,2\n0,1,2,3\n1,4,5,6\n", Layout{}, matrix},
 		{"a.csv", "feat\n\"[1,2,3]\"\n[4. 5. 6.]\n", Layout{}, matrix},
+		{"a.csv", "id,feat\n0,[1,2,3]\n1,[4, 5, 6]\n", Layout{}, matrix},
+		{"a.csv", "feat\n[1,2,3]\n[4,5,6]\n", Layout{}, matrix},
+		{"a.csv", "id;feat\n0;[1,0;2;3]\n1;[4;5;6]\n", Layout{}, matrix},
 		{"a.csv", "0,1,2\n1,2,3\n4,5,6\n", Layout{Header: "yes"}, matrix},
 		{"a.csv", "0,1,2\n1,2,3\n", Layout{}, "line 1: 0, 1, ... may be a row or the names of the columns; say which with --header"},
 		{"a.csv", "id;v\n7;\"[0,5;2]\"\n8;\n", Layout{}, "id:bigint v:vector [7,[0.5,2]][8,null]"},
@@ -190,6 +194,28 @@ func TestColumnsSurviveTheirFile(t *testing.T) {
 		})
 		if err != nil || i != len(sampleRows) {
 			t.Errorf("%s: %d rows: %v", extension, i, err)
+		}
+	}
+}
+
+func TestParquetStructsAreRefused(t *testing.T) {
+	type pair struct{ Key int64 }
+	type row struct {
+		Feat []float32 `parquet:"feat,list"`
+		One  pair      `parquet:"one"`
+		Many []pair    `parquet:"many,list"`
+	}
+	var file strings.Builder
+	if err := parquet.Write(&file, []row{{[]float32{1, 2}, pair{3}, []pair{{4}}}}); err != nil {
+		t.Fatal(err)
+	}
+	for skipped, want := range map[string]string{
+		"many":     "column one has a type that cannot be imported; leave it out with --skip",
+		"one":      "column many has a type that cannot be imported; leave it out with --skip",
+		"one many": "id:bigint feat:vector [0,[1,2]]",
+	} {
+		if got := show(t, "a.parquet", file.String(), Layout{Skip: strings.Fields(skipped)}); got != want {
+			t.Errorf("without %s: got %s", skipped, got)
 		}
 	}
 }

@@ -49,6 +49,7 @@ type matrix struct {
 	prefix      int // the bytes before each row, which hold its dimensions
 	bigEndian   bool
 	byColumn    bool
+	plain       bool // rows of little-endian float32s, as nearly all files have
 }
 
 func (m *matrix) rowBytes() int { return m.prefix + m.dim*m.size }
@@ -119,6 +120,13 @@ func (m *matrix) decodeRow(v client.Vector, block []byte, i, count int) error {
 	if offset+m.rowBytes() > len(block) {
 		return errors.New("the file ends in the middle of the vector")
 	}
+	if m.plain {
+		row := block[offset+m.prefix:]
+		for j := range v {
+			v[j] = math.Float32frombits(le.Uint32(row[4*j : 4*j+4]))
+		}
+		return nil
+	}
 	if m.byColumn {
 		offset, step = i*m.size, count*m.size
 	}
@@ -139,7 +147,7 @@ func vecsFormat(element string) format {
 		if binary.Read(file, le, &dim) != nil {
 			return nil, errNoRows
 		}
-		m := &matrix{element: elements[element], file: file, dim: int(dim), prefix: 4}
+		m := &matrix{element: elements[element], file: file, dim: int(dim), prefix: 4, plain: element == "f4"}
 		return m.source()
 	}
 	write := func(file *os.File, columns []column) (sink, error) {
@@ -155,6 +163,7 @@ func readNpy(file *os.File, _ Layout) (*source, error) {
 	}
 	name, shape := strings.Trim(header.Descr.Type, "'"), header.Descr.Shape
 	m := &matrix{file: file, bigEndian: strings.HasPrefix(name, ">"), byColumn: header.Descr.Fortran}
+	m.plain = name == "<f4" && !m.byColumn
 	var known bool
 	if m.element, known = elements[strings.TrimLeft(name, "<>|=")]; !known {
 		return nil, fmt.Errorf("the array holds %s, and must hold floats or integers", name)

@@ -75,8 +75,9 @@ func describeParquet(top *parquet.Column) (c parquetColumn, typ string) {
 	}
 	typ, c.convert = scalarType(c.leaf.Type())
 	switch levels := c.leaf.MaxRepetitionLevel(); {
-	case levels == 0:
+	case levels == 0 && top.Leaf():
 		return c, typ
+	case c.leaf.Depth()-top.Depth() > 2: // a list wraps its elements twice; deeper still is a struct
 	case levels == 1 && typ == text:
 		return c, "text[]"
 	case levels == 1 && (typ == single || typ == double || typ == bigint):

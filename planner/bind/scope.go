@@ -269,10 +269,16 @@ func (b *Binder) columnRef(ref *ast.ColumnRef) (*plan.Expr, *column) {
 		if c := s.find(name, ref.Location); c != nil {
 			return b.read(c, s, ref.Location), c
 		}
-		if rels := s.unqualified(); len(rels) == 1 {
-			if e := b.systemColumn(rels[0], s, name, ref.Location); e != nil {
-				return e, nil
+		var found *plan.Expr
+		for _, rel := range s.unqualified() {
+			if e := b.systemColumn(rel, s, name, ref.Location); e != nil && found != nil {
+				panic(errorAt(ref.Location, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name))
+			} else if e != nil {
+				found = e
 			}
+		}
+		if found != nil {
+			return found, nil
 		}
 	}
 	if rel, s := b.findRelation(catalog.Name{Name: name}, ref.Location); rel != nil {

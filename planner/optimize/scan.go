@@ -97,7 +97,11 @@ func (p *scanPlanner) virtualScan() plan.Node {
 	var access plan.Access
 	candidates := p.tableRows
 	for _, cond := range p.conds {
-		if test, ok := p.columnTest(cond); ok && test.Op == builtin.Equal && !test.List {
+		test, ok := p.columnTest(cond)
+		if !ok {
+			test, ok = p.patternTest(cond)
+		}
+		if ok && test.Op == builtin.Equal && !test.List {
 			if access.Tests = append(access.Tests, test); p.scan.Table.Columns[test.Column].Keyed {
 				candidates = 1
 			}
