@@ -9,9 +9,12 @@ import (
 	"vorodb/internal/types"
 )
 
+// matcher tests a string against a pattern.
+type matcher = func(env Env, s string) (bool, error)
+
 // compileLike returns the test for a LIKE pattern. Most patterns are literal pieces between % signs, which are
 // found by plain searches. The rest become regular expressions, which never backtrack.
-func compileLike(pattern string) (func(string) bool, error) {
+func compileLike(pattern string) (matcher, error) {
 	const anyCharacter = 0 // no text holds it
 	pieces, piece := []string{}, []byte{}
 	for i := 0; i < len(pattern); i++ {
@@ -31,16 +34,12 @@ func compileLike(pattern string) (func(string) bool, error) {
 	}
 	pieces = append(pieces, string(piece))
 	if !strings.ContainsRune(strings.Join(pieces, ""), anyCharacter) {
-		return func(s string) bool { return matchPieces(s, pieces) }, nil
+		return func(_ Env, s string) (bool, error) { return matchPieces(s, pieces), nil }, nil
 	}
 	for i, piece := range pieces {
 		pieces[i] = strings.ReplaceAll(regexp.QuoteMeta(piece), string(rune(anyCharacter)), ".")
 	}
-	re, err := compileRegexp(regexpSource{pattern: "^" + strings.Join(pieces, ".*") + "$"})
-	if err != nil {
-		return nil, err
-	}
-	return re.MatchString, nil
+	return compileMatcher(regexpSource{pattern: "^" + strings.Join(pieces, ".*") + "$"})
 }
 
 func matchPieces(s string, pieces []string) bool {
@@ -56,23 +55,24 @@ func matchPieces(s string, pieces []string) bool {
 	return ok && strings.HasSuffix(s, pieces[len(pieces)-1])
 }
 
-func compileILike(pattern string) (func(string) bool, error) {
+func compileILike(pattern string) (matcher, error) {
 	matches, err := compileLike(lower(pattern))
-	return func(s string) bool { return matches(lower(s)) }, err
+	return func(env Env, s string) (bool, error) { return matches(env, lower(s)) }, err
 }
 
 // defineMatchOperator defines an operator that tests a string against a pattern, and its negation.
-func defineMatchOperator(r *Registry, name string, compile func(pattern string) (func(string) bool, error)) {
+func defineMatchOperator(r *Registry, name string, compile func(pattern string) (matcher, error)) {
 	for _, t := range takes(types.Text, types.Bpchar) {
 		for _, prefix := range []string{"", "!"} {
-			r.bound(prefix+name, takes(t, types.Text), types.Boolean, func(Call) Impl {
+			r.bound(prefix+name, takes(t, types.Text), types.Boolean, func(call Call) Impl {
 				compile := memo(compile)
 				return Impl{Binary: func(s, pattern value) (value, error) {
 					matches, err := compile(pattern.Text())
 					if err != nil {
 						return null, err
 					}
-					return types.Bool(matches(s.Text()) == (prefix == "")), nil
+					found, err := matches(call.Env, s.Text())
+					return types.Bool(found == (prefix == "")), err
 				}}
 			})
 		}

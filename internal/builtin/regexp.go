@@ -65,6 +65,35 @@ func compileRegexp(source regexpSource) (*regexp.Regexp, error) {
 	return re, err
 }
 
+// compileMatcher returns a test that a cancel can stop, if its steps, the string's length times the pattern's, may be many.
+func compileMatcher(source regexpSource) (matcher, error) {
+	const manySteps, maxRepeats = 1 << 24, 1000
+	re, err := compileRegexp(source)
+	size := len(source.pattern)
+	if strings.Contains(source.pattern, "{") {
+		size *= maxRepeats
+	}
+	return func(env Env, s string) (bool, error) {
+		if env == nil || len(s)*size < manySteps {
+			return re.MatchString(s), nil
+		}
+		return re.MatchReader(interruptible{strings.NewReader(s), env}), env.Interrupted()
+	}, err
+}
+
+// interruptible is a text that ends when its statement is cancelled.
+type interruptible struct {
+	text *strings.Reader
+	env  Env
+}
+
+func (r interruptible) ReadRune() (rune, int, error) {
+	if err := r.env.Interrupted(); err != nil {
+		return 0, 0, err
+	}
+	return r.text.ReadRune()
+}
+
 // search is one call of a function whose arguments begin with a string and a pattern, and end with flags.
 type search struct {
 	*regexp.Regexp
@@ -146,10 +175,7 @@ func definePatterns(r *Registry) {
 	defineMatchOperator(r, "~~", compileLike)
 	defineMatchOperator(r, "~~*", compileILike)
 	for name, flags := range map[string]string{"~": "", "~*": "i"} {
-		defineMatchOperator(r, name, func(pattern string) (func(string) bool, error) {
-			re, err := compileRegexp(regexpSource{pattern, flags})
-			return re.MatchString, err
-		})
+		defineMatchOperator(r, name, func(pattern string) (matcher, error) { return compileMatcher(regexpSource{pattern, flags}) })
 	}
 	try2(r, "like_escape", text, text, text, likeEscape)
 	try2(r, "similar_to_escape", text, text, text, similarToEscape).defaults(types.String(`\`))

@@ -34,8 +34,8 @@ func defineText(r *Registry) {
 		slices.Reverse(runes)
 		return string(runes)
 	})
-	for name, trim := range map[string]func(s, cutset string) string{"btrim": strings.Trim, "ltrim": strings.TrimLeft, "rtrim": strings.TrimRight} {
-		pure2(r, name, text, text, text, trim).defaults(types.String(" "))
+	for name, trim := range map[string]func(string, func(rune) bool) string{"btrim": strings.TrimFunc, "ltrim": strings.TrimLeftFunc, "rtrim": strings.TrimRightFunc} {
+		pure2(r, name, text, text, text, func(s, cutset string) string { return trim(s, memberOf(cutset)) }).defaults(types.String(" "))
 	}
 	pure2(r, "starts_with ^@", text, text, boolean, strings.HasPrefix)
 	pure2(r, "strpos position", text, text, integer, func(s, part string) int {
@@ -169,6 +169,18 @@ func replace(s, old, replacement string) (string, error) {
 		return "", err
 	}
 	return strings.ReplaceAll(s, old, replacement), nil
+}
+
+// memberOf returns a test for the characters of a string, which takes no longer if they are many.
+func memberOf(characters string) func(rune) bool {
+	if len(characters) <= 64 {
+		return func(r rune) bool { return strings.ContainsRune(characters, r) }
+	}
+	set := map[rune]bool{}
+	for _, r := range characters {
+		set[r] = true
+	}
+	return func(r rune) bool { return set[r] }
 }
 
 func translate(s, from, to string) (string, error) {

@@ -173,6 +173,29 @@ func (d *disk) verify(t *testing.T, r *rand.Rand, e *Engine) model {
 	return d.outcomes[i]
 }
 
+// If the power is cut while Pebble turns to a new manifest, then whichever unsynced names survive, the folder opens.
+func TestLogSurvivesACutAtItsMarker(t *testing.T) {
+	files := vfs.NewCrashableMem()
+	check(must(Open("data", testOptions(Options{FS: files}))).Close())
+	var mu sync.Mutex
+	var survivors []*vfs.MemFS
+	marked := false // whether the last operation made a marker
+	cut := errorfs.InjectorFunc(func(op errorfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for seed := uint64(0); marked && seed < 16; seed++ {
+			survivors = append(survivors, files.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50, RNG: rand.New(rand.NewPCG(seed, 0))}))
+		}
+		marked = op.Kind == errorfs.OpCreate && strings.Contains(op.Path, "marker.")
+		return nil
+	})
+	check(must(Open("data", testOptions(Options{FS: errorfs.Wrap(files, cut)}))).Close())
+	equal(t, len(survivors) > 0, true)
+	for _, survivor := range survivors {
+		check(must(Open("data", testOptions(Options{FS: survivor}))).Close())
+	}
+}
+
 // onDisk makes a real folder with 100 items, all in files, and returns the file of each shelf.
 func onDisk(t *testing.T) (dir string, opts Options, files map[OID]string) {
 	dir, opts, files = t.TempDir(), testOptions(Options{FS: vfs.Default, TailRows: 64, NoUpkeep: true}), map[OID]string{}

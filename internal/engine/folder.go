@@ -75,13 +75,13 @@ func writeFormat(files vfs.FS, dir string) error {
 	if err := files.Rename(name+".new", name); err != nil {
 		return err
 	}
-	for _, folder := range []string{dir, files.PathDir(dir)} {
-		if f, err = files.OpenDir(folder); err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
-			return err
-		}
+	return errors.Join(syncDir(files, dir), syncDir(files, files.PathDir(dir)))
+}
+
+func syncDir(files vfs.FS, name string) error {
+	dir, err := files.OpenDir(name)
+	if err != nil {
+		return err
 	}
-	return nil
+	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -42,6 +43,29 @@ type logFS struct {
 
 // Lock does nothing: the folder is locked already, and Pebble could not give a lock back once it is stuck.
 func (logFS) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+// syncBeforeMarker orders the steps by which Pebble turns to a new manifest: it makes the manifest, makes a marker that names
+// it, removes the old marker, and only then syncs the folder. A power cut could keep a later step and lose an earlier one.
+func (l logFS) syncBeforeMarker(name string) error {
+	if !strings.HasPrefix(l.PathBase(name), "marker.") {
+		return nil
+	}
+	return syncDir(l.FS, l.PathDir(name))
+}
+
+func (l logFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if err := l.syncBeforeMarker(name); err != nil {
+		return nil, err
+	}
+	return l.FS.Create(name, category)
+}
+
+func (l logFS) Remove(name string) error {
+	if err := l.syncBeforeMarker(name); err != nil {
+		return err
+	}
+	return l.FS.Remove(name)
+}
 
 func (l logFS) OpenDir(name string) (vfs.File, error) {
 	dir, err := l.FS.OpenDir(name)
