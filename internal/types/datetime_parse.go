@@ -198,10 +198,11 @@ func parseClock(s string) (int64, error) {
 			parts = [3]int64{0, parts[0], parts[1]}
 		}
 	}
-	if parts[0] >= math.MaxInt64/Hour || parts[1] > 59 || parts[2] > 60 {
+	rest := parts[1]*Minute + parts[2]*Second + int64(micros)
+	if parts[1] > 59 || parts[2] > 60 || parts[0] > (math.MaxInt64-rest)/Hour {
 		return 0, errFieldRange
 	}
-	return parts[0]*Hour + parts[1]*Minute + parts[2]*Second + int64(micros), nil
+	return parts[0]*Hour + rest, nil
 }
 
 // parseOffset reads h, hmm, h:m or h:m:s as seconds.

@@ -113,6 +113,7 @@ func FuzzText(f *testing.F) {
 }
 
 func FuzzBinary(f *testing.F) {
+	f.Add(uint32(Interval.OID), []byte("\x80\x00\x00\x00000000000000")) // in the last hour of the range
 	for _, c := range inputs() {
 		if v, err := c.t.Parse(newYork{}, c.text); err == nil {
 			f.Add(uint32(c.t.OID), c.t.AppendBinary(newYork{}, nil, v))
