@@ -202,10 +202,11 @@ func (r *resolver) removePart(p part) {
 func (r *resolver) dropObjects(n *ast.DropStmt) {
 	var targets []part
 	for _, name := range n.Objects {
-		var o catalog.Object
 		if n.MissingOk && r.neverExists(n.RemoveType, name) {
 			continue
-		} else if isRelation(n.RemoveType) {
+		}
+		var o catalog.Object
+		if isRelation(n.RemoveType) {
 			o = r.droppedRelation(rangeVar(dotted(name)), strings.ToLower(keyword(n.RemoveType)), n.MissingOk)
 		} else {
 			o = r.named(n.RemoveType, word(name), n.MissingOk, "DROP")
