@@ -21,8 +21,9 @@ type table struct {
 	stats  sync.Map                 // of measurement, by column
 	upkeep [laneCount]chan struct{} // each holds a token while a lane works on the table
 
-	mu      sync.Mutex // guards writers, and changes to their deltas
+	mu      sync.Mutex // guards writers, changes to their deltas, and waiters
 	writers []*pending
+	waiters []waiter // for row locks, in order of arrival
 
 	history history
 }

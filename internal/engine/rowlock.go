@@ -48,17 +48,23 @@ func errConcurrent(change string) error {
 }
 
 // Lock locks a row, and returns its newest version. Under REPEATABLE READ, a change by others gives 40001.
-func (w *Writer) Lock(ctx context.Context, id RowID, mode RowLock, wait Wait) (RowID, Outcome, error) {
+func (w *Writer) Lock(ctx context.Context, id RowID, mode RowLock, wait Wait) (newest RowID, outcome Outcome, err error) {
+	p, queued := w.pending, false
+	defer func() {
+		if queued {
+			p.dequeue(err == nil && outcome <= Moved)
+		}
+	}()
 	for {
-		var newest RowID
-		var outcome Outcome
 		var ticket uint64
-		var err error
-		w.pending.change(func() {
+		p.change(func() {
 			w.refresh()
 			var target RowID
 			if newest, target, outcome, err = w.follow(id, mode); err == nil && outcome <= Moved && target < rowset.Private {
-				ticket = w.pending.lockRow(target, mode, w.latest.version)
+				ticket = p.lockRow(target, mode, w.latest.version)
+			}
+			if ticket != 0 && wait == Block && !queued {
+				p.table.waiters, queued = append(p.table.waiters, waiter{p, target, w.latest.version, mode}), true
 			}
 		})
 		switch {
@@ -69,7 +75,7 @@ func (w *Writer) Lock(ctx context.Context, id RowID, mode RowLock, wait Wait) (R
 		case wait == NoWait:
 			return id, Gone, sqlerr.New(sqlerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, w.layout.def.Name)
 		}
-		if err := w.pending.tx.session.awaitWriter(ctx, ticket); err != nil {
+		if err := p.tx.session.awaitWriter(ctx, ticket); err != nil {
 			return id, Gone, err
 		}
 	}
@@ -108,25 +114,72 @@ func (w *Writer) follow(id RowID, mode RowLock) (newest, target RowID, outcome O
 }
 
 // lockRow locks a row that is live at the version, or else returns the ticket of a transaction that is in the way.
+//
+// An earlier waiter is in the way as if it had its lock, so waiters are woken one by one, in order. But the queue is
+// passed if a lock that does not stop p, such as its own, holds a waiter up: to queue then could make a deadlock.
 func (p *pending) lockRow(id RowID, mode RowLock, version uint64) (ticket uint64) {
+	var holder *pending
+	ahead, strongest := p.waitersAhead(id, mode, version)
 	for _, other := range p.table.writers {
-		if other == p {
+		if other == p && ahead == nil {
 			continue
 		}
-		if mode == ForUpdate {
+		if strongest == ForUpdate {
 			other.carryKeyShares(version)
 		}
-		for held := ForUpdate - mode; held <= ForUpdate; held++ {
-			if other.locked[held].Contains(id) {
-				return other.tx.ticket.Load()
+		for held := ForUpdate - strongest; held <= ForUpdate; held++ {
+			switch {
+			case !other.locked[held].Contains(id):
+			case other != p && held+mode >= ForUpdate:
+				holder = other
+			default:
+				ahead = nil
 			}
 		}
+	}
+	if blocker := cmp.Or(ahead, holder); blocker != nil {
+		return blocker.tx.ticket.Load()
 	}
 	if mode == ForKeyShare {
 		p.carryKeyShares(version)
 	}
 	p.locked[mode].Add(id)
 	return 0
+}
+
+// waiter is a place in a table's queue for row locks. It is kept while the row moves from version to version.
+type waiter struct {
+	pending *pending
+	row     RowID
+	version uint64 // the commit up to which row has been followed
+	mode    RowLock
+}
+
+// waitersAhead returns the last waiter for the row that came before p and excludes the mode, if there is one,
+// and the strongest mode that p or such a waiter wants.
+func (p *pending) waitersAhead(id RowID, mode RowLock, version uint64) (last *pending, strongest RowLock) {
+	t, strongest := p.table, mode
+	for i := 0; i < len(t.waiters) && t.waiters[i].pending != p; i++ {
+		w := &t.waiters[i]
+		if w.version < version {
+			w.row, _ = t.history.follow(w.row, w.version, version)
+			w.version = version
+		}
+		if w.row == id && w.mode+mode >= ForUpdate {
+			last, strongest = w.pending, max(strongest, w.mode)
+		}
+	}
+	return last, strongest
+}
+
+// dequeue gives up p's place. If p did not get its lock, those behind it are woken to look again.
+func (p *pending) dequeue(locked bool) {
+	p.change(func() {
+		p.table.waiters = slices.DeleteFunc(p.table.waiters, func(w waiter) bool { return w.pending == p })
+	})
+	if !locked {
+		p.tx.renewTicket(true)
+	}
 }
 
 // carryKeyShares extends the one lock that lets others update its rows to the versions that they have made.
