@@ -81,8 +81,9 @@ func (m *queryMaker) condition(scope []string, depth int) string {
 
 // from returns a FROM clause, and the scope with its relations added.
 func (m *queryMaker) from(outer []string, depth int) (clause string, scope []string) {
+	const mostInScope = 5 // each relation in scope may be a level of nested loops, and so multiplies the work
 	scope = slices.Clone(outer)
-	for i := range 1 + m.IntN(2) + m.IntN(2)*m.IntN(2) {
+	for i := range max(1, min(1+m.IntN(2)+m.IntN(2)*m.IntN(2), mostInScope-len(outer))) {
 		join, alias, relation := m.pick("JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"), m.alias(), m.pick("r0", "r1", "r2")
 		if lateral := i > 0 && (join == "JOIN" || join == "LEFT JOIN"); depth > 0 && m.IntN(3) == 0 && lateral {
 			relation = "LATERAL (" + m.query(scope, depth-1) + ")"
@@ -113,7 +114,8 @@ func (m *queryMaker) query(outer []string, depth int) string {
 		return fmt.Sprintf("SELECT * FROM ((%s) UNION ALL (%s)) u ORDER BY a + b DESC, 1, 2, 3, 4 LIMIT 7", m.query(outer, depth-1), m.query(outer, depth-1))
 	case kind == 1 && depth > 0:
 		name, x, y := m.alias(), m.alias(), m.alias()
-		second := m.pick("r2", name)
+		// The second scan is cut to the size of r2: nested, a plain self-join yields the fourth power of its rows.
+		second := m.pick("r2", "(SELECT * FROM "+name+" ORDER BY 1, 2, 3, 4 LIMIT 9)")
 		return fmt.Sprintf("WITH %s AS %s(%s) SELECT %s.* FROM %s %s JOIN %s %s ON %s", name, m.pick("", "MATERIALIZED "),
 			m.query(outer, depth-1), x, name, x, second, y, m.condition([]string{x, y}, 0))
 	}
