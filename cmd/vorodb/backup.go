@@ -9,6 +9,8 @@ import (
 	"vorodb/internal/server"
 )
 
+func init() { root.AddCommand(backupCommand()) }
+
 func backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup DIR",

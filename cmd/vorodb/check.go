@@ -8,6 +8,8 @@ import (
 	"vorodb/internal/server"
 )
 
+func init() { root.AddCommand(checkCommand()) }
+
 func checkCommand() *cobra.Command {
 	var config server.Config
 	config.SQL.Engine.CacheBytes = 256 << 20

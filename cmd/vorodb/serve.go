@@ -20,7 +20,7 @@ import (
 	"vorodb/wire"
 )
 
-func init() { root.AddCommand(serveCommand(), checkCommand(), backupCommand()) }
+func init() { root.AddCommand(serveCommand()) }
 
 func serveCommand() *cobra.Command {
 	var config server.Config

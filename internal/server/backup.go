@@ -2,11 +2,13 @@ package server
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,10 +21,7 @@ import (
 func Backup(ctx context.Context, source *pgconn.Config, dir string) (bytes int64, err error) {
 	target := folder{vfs.Default, dir}
 	if isNew, err := target.isNew(); err != nil || !isNew {
-		if err == nil {
-			err = fmt.Errorf("%s holds a database already", dir)
-		}
-		return 0, err
+		return 0, cmp.Or(err, fmt.Errorf("%s holds a database already", dir))
 	}
 	source = source.Copy()
 	source.RuntimeParams["replication"], source.RuntimeParams["statement_timeout"] = "true", "0"
@@ -34,17 +33,16 @@ func Backup(ctx context.Context, source *pgconn.Config, dir string) (bytes int64
 
 	err = target.stage(ctx, func(staging string) error {
 		archive, sink := io.Pipe()
-		received := make(chan struct{})
-		go func() {
-			defer close(received)
+		var receiver sync.WaitGroup
+		defer receiver.Wait()
+		defer archive.Close()
+		receiver.Go(func() {
 			_, err := conn.CopyTo(ctx, sink, exec.BackupCommand)
 			sink.CloseWithError(err)
-		}()
+		})
 		if bytes, err = target.unpack(staging, tar.NewReader(archive)); err == nil {
 			_, err = io.Copy(io.Discard, archive) // the copy is good only if the server says so at the end
 		}
-		archive.Close()
-		<-received
 		return err
 	})
 	return bytes, err

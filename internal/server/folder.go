@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -83,10 +84,7 @@ func (f folder) stage(ctx context.Context, fill func(dir string) error) error {
 	if err := f.fs.RemoveAll(staging); err != nil {
 		return err
 	}
-	if err := fill(staging); err != nil || ctx.Err() != nil {
-		if err == nil {
-			err = context.Cause(ctx)
-		}
+	if err := cmp.Or(fill(staging), context.Cause(ctx)); err != nil {
 		return errors.Join(err, f.fs.RemoveAll(staging))
 	}
 	if err := f.fs.Rename(staging, f.path(engineDir)); err != nil {

@@ -14,6 +14,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"vorodb/exec"
 	"vorodb/internal/catalog"
@@ -85,7 +86,7 @@ type script struct {
 }
 
 // inlineCopy matches a COPY that is followed by its data, as pg_dump writes it.
-var inlineCopy = regexp.MustCompile(`(?im)^[ \t]*(COPY\s[^;]*\sFROM\s+STDIN\b.*;)[ \t]*\r?\n((?s:.*?))^\\\.\r?$`)
+var inlineCopy = regexp.MustCompile(`(?im)^[ \t]*(COPY\s[^;]*\bFROM\s+STDIN\b.*;)[ \t]*\r?\n((?s:.*?))^\\\.\r?$`)
 
 func (s *script) run(ctx context.Context) error {
 	for _, m := range inlineCopy.FindAllStringSubmatchIndex(s.text, -1) {
@@ -115,10 +116,12 @@ func (s *script) runUntil(ctx context.Context, end int) error {
 	}
 	for _, statement := range statements {
 		s.offset += strings.Index(s.text[s.offset:], statement)
-		if copyFromStdin.MatchString(statement) {
-			return errors.New(`COPY FROM STDIN must stand on lines of its own, and its data must end with a line "\."`)
+		reply := s.conn.Exec(ctx, statement)
+		s.conn.Frontend().Send(noData)
+		if err := s.conn.Frontend().Flush(); err != nil {
+			return err
 		}
-		results, err := s.conn.Exec(ctx, statement).ReadAll()
+		results, err := reply.ReadAll()
 		if err != nil {
 			return err
 		}
@@ -130,7 +133,8 @@ func (s *script) runUntil(ctx context.Context, end int) error {
 	return nil
 }
 
-var copyFromStdin = regexp.MustCompile(`(?is)^COPY\s.*\sFROM\s+STDIN\b`)
+// noData ends a COPY that would wait for data that inlineCopy did not find. After any other statement the server ignores it.
+var noData = &pgproto3.CopyFail{Message: `it must stand on lines of its own, and its data must end with a line "\."`}
 
 func (s *script) print(statement string, result *pgconn.Result) {
 	fmt.Fprintf(s.output, "%s;\n", strings.TrimSpace(statement))

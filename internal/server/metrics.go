@@ -13,33 +13,25 @@ import (
 	"vorodb/exec"
 )
 
-// monitor holds one server's Prometheus metrics.
-type monitor struct{ registry *prometheus.Registry }
-
-// newMonitor has the SQL layer report its statements. It returns nil if config asks for no metrics.
-func newMonitor(config *Config) *monitor {
-	if config.Metrics == "" {
-		return nil
-	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+// statementTimer returns an exec.Config.Observe that feeds a histogram.
+func statementTimer(registry *prometheus.Registry) func(took time.Duration, failed bool) {
 	durations := promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "vorodb_statement_duration_seconds", Help: "Time taken by statements.", Buckets: prometheus.ExponentialBuckets(25e-6, 4, 11),
 	}, []string{"result"})
 	succeeded, failures := durations.WithLabelValues("ok"), durations.WithLabelValues("error")
-	config.SQL.Observe = func(took time.Duration, failed bool) {
+	return func(took time.Duration, failed bool) {
 		if failed {
 			failures.Observe(took.Seconds())
 		} else {
 			succeeded.Observe(took.Seconds())
 		}
 	}
-	return &monitor{registry}
 }
 
-// serve answers GET /metrics at an address, until it is closed.
-func (m *monitor) serve(address string, sql *exec.Server) (*http.Server, error) {
-	metrics, engine := promauto.With(m.registry), sql.Engine()
+// serveMetrics answers GET /metrics at an address, until it is closed.
+func serveMetrics(address string, registry *prometheus.Registry, sql *exec.Server) (*http.Server, error) {
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	metrics, engine := promauto.With(registry), sql.Engine()
 	gauge := func(name, help string, value func() int64) {
 		metrics.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "vorodb", Name: name, Help: help}, func() float64 { return float64(value()) })
 	}
@@ -57,7 +49,7 @@ func (m *monitor) serve(address string, sql *exec.Server) (*http.Server, error) 
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	server := &http.Server{Addr: listener.Addr().String(), Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
 	go server.Serve(listener) //nolint:errcheck // it fails only once it is closed
 	return server, nil

@@ -21,6 +21,7 @@ import (
 	"net/url"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"vorodb/exec"
 	"vorodb/wire"
@@ -73,7 +74,10 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.create(ctx); err != nil {
 		return nil, err
 	}
-	monitor := newMonitor(&config)
+	registry := prometheus.NewRegistry()
+	if config.Metrics != "" {
+		config.SQL.Observe = statementTimer(registry)
+	}
 	if s.sql, err = exec.Open(s.folder.path(engineDir), config.SQL); err != nil {
 		return nil, err
 	}
@@ -84,8 +88,8 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	ready := []any{"address", s.Address(), "data", config.Dir}
-	if monitor != nil {
-		if s.metrics, err = monitor.serve(config.Metrics, s.sql); err != nil {
+	if config.Metrics != "" {
+		if s.metrics, err = serveMetrics(config.Metrics, registry, s.sql); err != nil {
 			return nil, err
 		}
 		ready = append(ready, "metrics", s.metrics.Addr)

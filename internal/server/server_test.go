@@ -62,7 +62,7 @@ func expectRefusal(t *testing.T, config Config, want string) {
 }
 
 func TestInitRunsOnce(t *testing.T) {
-	config := newConfig(t, "\ufeff-- A tour; of sorts.\r\nCREATE TABLE t (id int, note text);\r\nCOPY t FROM stdin;\r\n1\tit's\r\n2\t;\r\n\\.\r\nVACUUM t;\r\nSELECT sum(id) FROM t")
+	config := newConfig(t, "\ufeff-- A tour; of sorts.\r\nCREATE TABLE t (id int, note text);\r\nCOPY t (id, note)FROM stdin;\r\n1\tit's\r\n2\t;\r\n\\.\r\nVACUUM t;\r\nSELECT sum(id) FROM t")
 	var output bytes.Buffer
 	config.Output = &output
 	for range 2 {
@@ -79,7 +79,8 @@ func TestFailedInitLeavesFolderNew(t *testing.T) {
 		"CREATE TABLE t (id int);\n\nSELECT 1 / 0;":        "init.sql:3: ERROR: division by zero",
 		"SELECT 1;\nSELEC 2;":                              "init.sql:2: syntax error",
 		"BEGIN; CREATE TABLE t (id int);":                  "COMMIT is missing",
-		"CREATE TABLE t (id int);\nCOPY t FROM STDIN;\n\n": "init.sql:2: COPY FROM STDIN must",
+		"CREATE TABLE t (id int);\nCOPY t FROM STDIN;\n\n": "init.sql:2: ERROR: COPY from stdin failed: it must",
+		"CREATE TABLE t (id int);\nCOPY t FROM/**/STDIN;":  "init.sql:2: ERROR: COPY from stdin failed: it must",
 	} {
 		check(t, os.WriteFile(config.Init, []byte(script), 0o600))
 		expectRefusal(t, config, want)

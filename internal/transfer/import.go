@@ -120,10 +120,10 @@ func (s *source) copyTo(ctx context.Context, conn *pgx.Conn, target Target, name
 		row, _ := next()
 		return row, readErr
 	}))
-	if err != nil {
-		return 0, cmp.Or(readErr, s.locate(err))
+	if err != nil && readErr != nil {
+		return 0, readErr
 	}
-	return rows, nil
+	return rows, s.locate(err)
 }
 
 var copyLine = regexp.MustCompile(`^COPY .*?, line (\d+)`)

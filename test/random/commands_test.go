@@ -1,14 +1,22 @@
 package random
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"io/fs"
 	"maps"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -49,6 +57,25 @@ func TestBackupIsCheckedAndServed(t *testing.T) {
 	refuses(t, "holds a database already", "backup", backup, "--url", p.url)
 	succeeds(t, "check", "--data", backup)
 	noError(t, expect(t.Context(), serve(t, backup).connect(t), 8, nearest))
+}
+
+func TestTLSFlags(t *testing.T) {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	noError(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	noError(t, err)
+	save := func(kind string, der []byte) string {
+		path := filepath.Join(t.TempDir(), "tls.pem")
+		noError(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+		return path
+	}
+	certFile := save("CERTIFICATE", certificate)
+	refuses(t, "loading the TLS certificate", "serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--tls-cert", certFile, "--tls-key", certFile)
+	p := serve(t, t.TempDir(), "--tls-cert", certFile, "--tls-key", save("PRIVATE KEY", private))
+	p.url += "?sslmode=verify-full&channel_binding=require&sslrootcert=" + url.QueryEscape(certFile)
+	noError(t, expect(t.Context(), p.connect(t), 1, "SELECT 1"))
 }
 
 func TestFolderInUseOrOfAnotherFormatIsRefused(t *testing.T) {

@@ -18,7 +18,10 @@ import (
 	"vorodb/test/harness"
 )
 
-var rounds = flag.Int("rounds", 150, "how many transactions each client of a concurrent test runs")
+var (
+	rounds = flag.Int("rounds", 150, "how many transactions each client of a concurrent test runs")
+	seed   = flag.Uint64("seed", 0, "picks the transactions of the concurrent tests")
+)
 
 const workers = 6
 
@@ -41,7 +44,7 @@ func runWorkers(t *testing.T, setup string, allowed []string, step func(worker) 
 	var group sync.WaitGroup
 	var succeeded atomic.Int64
 	for id := range workers {
-		w := worker{server.Connect(), t.Context(), id, rand.New(rand.NewPCG(uint64(id), 0))}
+		w := worker{server.Connect(), t.Context(), id, rand.New(rand.NewPCG(uint64(id), *seed))}
 		group.Go(func() {
 			defer w.Close(w.ctx)
 			for i := 0; i < *rounds && !t.Failed(); i++ {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -33,7 +34,7 @@ func TestKillLosesNothing(t *testing.T) {
 			p.kill()
 		}
 		p := serve(t, data)
-		verifyLedger(t, p.connect(t), round == 0, acknowledged)
+		verifyLedger(t, p.connect(t), round == 0, acknowledged, acknowledged)
 		if round == *kills {
 			p.kill()
 			break
@@ -51,8 +52,30 @@ func TestKillLosesNothing(t *testing.T) {
 	t.Log("commits by client:", acknowledged)
 }
 
-// verifyLedger also moves each acknowledged number up to the stored one: a commit may land without its answer.
-func verifyLedger(t *testing.T, conn *pgx.Conn, create bool, acknowledged []int) {
+// A backup that is taken while the same clients write holds all that was acknowledged before it, and nothing in part.
+func TestBackupUnderWrites(t *testing.T) {
+	p, backup := serve(t, t.TempDir()), filepath.Join(t.TempDir(), "copy")
+	before, after := make([]int, workers), make([]int, workers)
+	verifyLedger(t, p.connect(t), true, before, after)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer p.kill()
+	for id := range workers {
+		w := worker{p.connect(t), t.Context(), id, rand.New(rand.NewPCG(uint64(id), 0))}
+		noError(t, w.commitBatch(&before[id]))
+		after[id] = before[id]
+		group.Go(func() { w.writeUntilKilled(t, &after[id]) })
+	}
+	succeeds(t, "backup", backup, "--url", p.url)
+	p.kill()
+	group.Wait()
+	succeeds(t, "check", "--data", backup)
+	verifyLedger(t, serve(t, backup).connect(t), false, before, after)
+}
+
+// verifyLedger expects each client's number between two acknowledged ones, and moves the first up to it.
+// It may be one above the second: a commit may land without its answer.
+func verifyLedger(t *testing.T, conn *pgx.Conn, create bool, earlier, later []int) {
 	defer conn.Close(context.Background())
 	ctx, setup := t.Context(), "SET enable_seqscan = off;"
 	if create {
@@ -66,10 +89,10 @@ func verifyLedger(t *testing.T, conn *pgx.Conn, create bool, acknowledged []int)
 	if _, err := conn.Exec(ctx, setup); err != nil {
 		t.Fatal(err)
 	}
-	for client, least := range acknowledged {
-		var points int
-		err := conn.QueryRow(ctx, "SELECT number, points FROM ledger WHERE client = $1", client).Scan(&acknowledged[client], &points)
-		if number := acknowledged[client]; err != nil || number < least || number > least+1 {
+	for client, least := range earlier {
+		most, points := later[client]+1, 0
+		err := conn.QueryRow(ctx, "SELECT number, points FROM ledger WHERE client = $1", client).Scan(&earlier[client], &points)
+		if number := earlier[client]; err != nil || number < least || number > most {
 			t.Fatalf("client %d had %d commits acknowledged, and %d are there: %v", client, least, number, err)
 		}
 		for _, column := range []string{"client", "client + 0"} { // through the btree, and not
@@ -86,12 +109,9 @@ func verifyLedger(t *testing.T, conn *pgx.Conn, create bool, acknowledged []int)
 func (w worker) writeUntilKilled(t *testing.T, acknowledged *int) {
 	defer w.Close(context.Background())
 	for {
-		err := pgx.BeginFunc(w.ctx, w.Conn, func(pgx.Tx) error { return w.writeBatch(*acknowledged + 1) })
-		if err == nil {
-			*acknowledged++
-			if w.id == 0 && w.random.IntN(20) == 0 {
-				_, err = w.Exec(w.ctx, "REINDEX INDEX CONCURRENTLY points_feat")
-			}
+		err := w.commitBatch(acknowledged)
+		if err == nil && w.id == 0 && w.random.IntN(20) == 0 {
+			_, err = w.Exec(w.ctx, "REINDEX INDEX CONCURRENTLY points_feat")
 		}
 		if _, refused := errors.AsType[*pgconn.PgError](err); refused {
 			t.Errorf("client %d: %v", w.id, err)
@@ -100,6 +120,14 @@ func (w worker) writeUntilKilled(t *testing.T, acknowledged *int) {
 			return
 		}
 	}
+}
+
+func (w worker) commitBatch(acknowledged *int) error {
+	err := pgx.BeginFunc(w.ctx, w.Conn, func(pgx.Tx) error { return w.writeBatch(*acknowledged + 1) })
+	if err == nil {
+		*acknowledged++
+	}
+	return err
 }
 
 func (w worker) writeBatch(number int) error {
