@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"vorodb/internal/sqlerr"
@@ -22,8 +23,9 @@ var (
 type activity struct {
 	mu sync.Mutex
 	// One context serves all statements until one is cancelled, so that starting a statement allocates nothing.
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	stopped atomic.Bool // ctx is cancelled
 
 	running     bool
 	status      wire.Status
@@ -37,7 +39,15 @@ type activity struct {
 	deadline time.Time // of the running statement, or zero
 }
 
-func (a *activity) renew() { a.ctx, a.cancel = context.WithCancelCause(context.Background()) }
+func (a *activity) renew() {
+	a.ctx, a.cancel = context.WithCancelCause(context.Background())
+	a.stopped.Store(false)
+}
+
+func (a *activity) stop(cause error) {
+	a.cancel(cause)
+	a.stopped.Store(true)
+}
 
 // Cancel stops the running statement. Like PostgreSQL, a session that is waiting for its client ignores it.
 func (s *Session) Cancel() {
@@ -45,7 +55,7 @@ func (s *Session) Cancel() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.running {
-		a.cancel(errCanceled)
+		a.stop(errCanceled)
 	}
 }
 
@@ -53,7 +63,7 @@ func (a *activity) expire() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.deadline.IsZero() && !time.Now().Before(a.deadline) { // else the timer was for an earlier statement
-		a.cancel(errStatementTimeout)
+		a.stop(errStatementTimeout)
 	}
 }
 

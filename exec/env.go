@@ -49,7 +49,7 @@ func (s *Session) planEnv(snapshot *engine.Snapshot) planner.Env {
 }
 
 func (s *Session) runEnv(analyze bool) run.Env {
-	return run.Env{Session: s, Virtual: syscat.Scan, Extend: s.writes.Extend, Analyze: analyze}
+	return run.Env{Session: s, Stopped: &s.activity.stopped, Virtual: syscat.Scan, Extend: s.writes.Extend, Analyze: analyze}
 }
 
 // Context returns the running statement's context.

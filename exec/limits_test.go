@@ -65,6 +65,7 @@ func TestHugeValuesCountAsMemory(t *testing.T) {
 		"SELECT length(string_agg(repeat('x', 1000), '')) FROM generate_series(1, 9000)",
 		"SELECT count(DISTINCT repeat('x', 1000) || i) FROM generate_series(1, 9000) i",
 		"SELECT count(*) FROM generate_series(1, 1e6::int) a JOIN generate_series(1, 1e6::int) b ON a = b",
+		"SELECT max(repeat('x', 100000) || i) < '' FROM generate_series(1, 100) i GROUP BY i",
 		wide,
 		"COPY (" + wide + ") TO STDOUT",
 		"SELECT count(pg_advisory_xact_lock(i)) FROM generate_series(1, 100001) i",

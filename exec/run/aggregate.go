@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"slices"
 
 	"vorodb/internal/builtin"
 	"vorodb/internal/types"
@@ -99,94 +98,106 @@ type aggregateCall struct {
 	args     []Expr
 	values   []types.Value
 	strict   bool
-	memory   *Account // set if a state keeps what it is fed
 }
 
 func (c *Compiler) aggregateCall(n plan.AggregateCall, memory *Account) aggregateCall {
+	result := c.columns.Get(n.Col).Type
 	call := aggregateCall{
 		out: c.Slot(n.Col), filter: c.Expr(n.Filter), args: c.Exprs(n.Args), values: make([]types.Value, len(n.Args)),
 		strict:   !n.Func.CallsOnNull,
-		newState: n.Func.Bind(builtin.Call{Env: c.env.Session, Args: typesOf(n.Args), Result: c.columns.Get(n.Col).Type}),
+		newState: n.Func.Bind(builtin.Call{Env: c.env.Session, Args: typesOf(n.Args), Result: result}),
 	}
-	if n.Func.Collects {
-		call.memory = memory
+	if n.Func.Collects || len(n.Args) > 0 && n.Args[0].Type.Width() < 0 && result.Width() < 0 {
+		plain := call.newState
+		call.newState = func() builtin.State { return &chargedState{State: plain(), collects: n.Func.Collects, memory: memory} }
 	}
 	if !n.Distinct && len(n.OrderBy) == 0 {
 		return call
 	}
-	plain := call.newState
-	spec := &sortedSpec{order: c.sortKey(n.OrderBy), sorts: n.Func.Collects || len(n.OrderBy) > 0, memory: memory}
+	unsorted := call.newState
+	spec := &sortedSpec{p: c.Program, order: c.sortKey(n.OrderBy), sorts: n.Func.Collects || len(n.OrderBy) > 0}
 	if n.Distinct {
 		for i, arg := range n.Args {
 			spec.args.parts = append(spec.args.parts, keyPart{value: Expr{slot: &call.values[i]}, encode: c.keyEncoder(arg.Type)})
 		}
 	}
-	call.newState = func() builtin.State { return &sortedState{sortedSpec: spec, inner: plain()} }
+	call.newState = func() builtin.State {
+		return &sortedState{sortedSpec: spec, inner: unsorted(), seen: keySet{memory: memory}, memory: memory}
+	}
 	return call
 }
 
 func (c *aggregateCall) feed(state builtin.State) error {
-	if ok, err := c.filter.Holds(); !ok {
-		return err
+	if !c.filter.Missing() {
+		if ok, err := c.filter.Holds(); !ok {
+			return err
+		}
 	}
 	if hasNull, err := evalAll(c.args, c.values); err != nil || hasNull && c.strict {
 		return err
 	}
-	if c.memory != nil {
-		if err := c.memory.Add(sizeOf(c.values)); err != nil {
-			return err
-		}
-	}
 	return state.Add(c.values)
+}
+
+// chargedState counts what a state keeps of its rows: all if it collects them, and else one, as max does.
+type chargedState struct {
+	builtin.State
+	collects bool
+	largest  int
+	memory   *Account
+}
+
+func (s *chargedState) Add(args []types.Value) error {
+	size := sizeOf(args)
+	if !s.collects {
+		size = max(size-s.largest, 0)
+		s.largest += size
+	}
+	return cmp.Or(s.memory.Add(size), s.State.Add(args))
 }
 
 // sortedSpec is the DISTINCT and the ORDER BY of an aggregate. As in PostgreSQL, DISTINCT sorts too.
 type sortedSpec struct {
-	order  key
-	args   key  // empty without DISTINCT
-	sorts  bool // the order of the rows can show in the result
-	memory *Account
+	p     *Program
+	order key
+	args  key  // empty without DISTINCT
+	sorts bool // the order of the rows can show in the result
 }
 
 // sortedState passes rows to another state once each, in order.
 type sortedState struct {
 	*sortedSpec
-	inner builtin.State
-	seen  map[string]bool
-	held  []heldRow
-}
-
-type heldRow struct {
-	key  string
-	args []types.Value
+	inner  builtin.State
+	seen   keySet
+	keys   keyList
+	held   []types.Value // the arguments of each of keys
+	memory *Account
 }
 
 func (s *sortedState) Add(args []types.Value) error {
 	distinct := s.args.ofColumns()
 	if len(distinct) > 0 {
-		if s.seen[string(distinct)] {
-			return nil
+		if _, isNew, err := s.seen.add(distinct); !isNew || err != nil {
+			return err
 		}
-		if s.seen == nil {
-			s.seen = map[string]bool{}
-		}
-		s.seen[string(distinct)] = true
 	}
 	if !s.sorts {
-		return cmp.Or(s.memory.Add(len(distinct)+mapEntrySize), s.inner.Add(args))
+		return s.inner.Add(args)
 	}
-	row := heldRow{string(s.order.ofColumns()) + string(distinct), slices.Clone(args)}
-	s.held = append(s.held, row)
-	return s.memory.Add(len(row.key) + mapEntrySize + sizeOf(args))
+	key := append(s.order.ofColumns(), distinct...)
+	s.keys.add(key)
+	s.held = append(s.held, args...)
+	return s.memory.Add(sortEntrySize + len(key) + sizeOf(args))
 }
 
 func (s *sortedState) Result() (types.Value, error) {
-	slices.SortStableFunc(s.held, func(a, b heldRow) int { return cmp.Compare(a.key, b.key) })
-	for _, row := range s.held {
-		if err := s.inner.Add(row.args); err != nil {
-			return types.Null, err
-		}
+	entries, err := s.p.sortKeys(&s.keys)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		width := len(s.held) / len(entries)
+		err = s.inner.Add(s.held[entries[i].id*width:][:width])
 	}
-	s.held = nil
+	if s.keys, s.held = (keyList{}), nil; err != nil {
+		return types.Null, err
+	}
 	return s.inner.Result()
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
@@ -19,6 +20,7 @@ type Compiler struct {
 
 // NewCompiler starts a Program. It also serves alone, to evaluate expressions over slots that the caller sets.
 func NewCompiler(columns *plan.Columns, env Env) *Compiler {
+	env.Stopped = cmp.Or(env.Stopped, new(atomic.Bool))
 	p := &Program{env: env, columns: columns, frame: make([]types.Value, columns.Len()), run: 1}
 	if env.Analyze {
 		p.measures = map[plan.Node]*measure{}

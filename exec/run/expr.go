@@ -79,11 +79,8 @@ func (c *Compiler) Expr(e *plan.Expr) Expr {
 }
 
 func (c *Compiler) param(index int) *types.Value {
-	if c.params == nil {
-		c.params = map[int]*types.Value{}
-	}
-	if c.params[index] == nil {
-		c.params[index] = new(types.Value)
+	for len(c.params) <= index {
+		c.params = append(c.params, new(types.Value))
 	}
 	return c.params[index]
 }
@@ -104,7 +101,7 @@ func (c *Compiler) metered(e *plan.Expr) evalFunc {
 			memory = c.Account()
 		}
 		memory.Free()
-		return v, cmp.Or(c.interrupted(), memory.Add(v.Len()))
+		return v, cmp.Or(c.Tick(), memory.Add(v.Len()))
 	}
 }
 
@@ -169,6 +166,9 @@ func call(f builtin.Impl, args []Expr, strict bool) evalFunc {
 	return nary(f.Nary, args, strict)
 }
 
+// unary and binary are not inlined, because the compiler would then inline nothing into the copies of their closures.
+//
+//go:noinline
 func unary(f builtin.Unary, arg Expr, strict bool) evalFunc {
 	return func() (types.Value, error) {
 		a, err := arg.Eval()
@@ -179,6 +179,7 @@ func unary(f builtin.Unary, arg Expr, strict bool) evalFunc {
 	}
 }
 
+//go:noinline
 func binary(f builtin.Binary, left, right Expr, strict bool) evalFunc {
 	return func() (types.Value, error) {
 		a, err := left.Eval()

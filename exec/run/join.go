@@ -169,24 +169,31 @@ func (t *hashTable) add() error {
 		return err
 	}
 	if row := t.rows.len; isNew {
-		t.chains = append(t.chains, chain{row, row})
+		t.chains = append(withRoom(t.chains, 1), chain{row, row})
 	} else {
 		t.following[t.chains[id].last], t.chains[id].last = row, row
 	}
-	t.following, t.matched = append(t.following, -1), append(t.matched, false)
+	t.following, t.matched = append(withRoom(t.following, 1), -1), append(t.matched, false)
 	if err := t.keys.memory.Add(bookkeeping); err != nil {
 		return err
 	}
 	return t.rows.add(t.columns)
 }
 
+// unique reports whether each key has one row. That has the key's number, which spares a look at the chains.
+func (t *hashTable) unique() bool { return t.rows.len == t.keys.len() }
+
 func (t *hashTable) Open() error {
 	if err := t.prepare(); err != nil {
 		return err
 	}
-	t.next = -1
 	key, hasNull, err := t.leftKey.eval()
-	if id, ok := t.keys.find(key); ok && !hasNull {
+	switch id, ok := t.keys.find(key); {
+	case !ok || hasNull:
+		t.next = -1
+	case t.unique():
+		t.next = id
+	default:
 		t.next = t.chains[id].first
 	}
 	return err
@@ -196,7 +203,9 @@ func (t *hashTable) Next() (bool, error) {
 	if t.next < 0 {
 		return false, nil
 	}
-	t.current, t.next = t.next, t.following[t.next]
+	if t.current, t.next = t.next, -1; !t.unique() {
+		t.next = t.following[t.current]
+	}
 	t.columns.load(t.rows.at(t.current))
 	return true, t.p.Tick()
 }

@@ -81,39 +81,3 @@ func (k *key) ofColumns() []byte {
 	encoded, _, _ := k.eval()
 	return encoded
 }
-
-// keySet numbers distinct keys in the order of their arrival.
-type keySet struct {
-	ids    map[string]int
-	memory *Account
-}
-
-const mapEntrySize = 48
-
-func (c *Compiler) keySet() *keySet {
-	s := &keySet{memory: c.Account()}
-	c.OnClose(s.reset)
-	return s
-}
-
-func (s *keySet) reset() {
-	s.ids = nil
-	s.memory.Free()
-}
-
-func (s *keySet) find(key []byte) (id int, ok bool) {
-	id, ok = s.ids[string(key)]
-	return id, ok
-}
-
-func (s *keySet) add(key []byte) (id int, isNew bool, err error) {
-	if id, ok := s.find(key); ok {
-		return id, false, nil
-	}
-	if s.ids == nil {
-		s.ids = map[string]int{}
-	}
-	id = len(s.ids)
-	s.ids[string(key)] = id
-	return id, true, s.memory.Add(len(key) + mapEntrySize)
-}

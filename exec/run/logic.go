@@ -151,7 +151,7 @@ func (s *valueSet) fill(array types.Array) error {
 }
 
 func (s *valueSet) has(v types.Value) types.Value {
-	if len(s.keys.ids) == 0 {
+	if s.keys.len() == 0 {
 		return types.Bool(false)
 	}
 	s.buf = s.encode(s.buf[:0], v)

@@ -8,6 +8,7 @@ package run
 
 import (
 	"context"
+	"sync/atomic"
 
 	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
@@ -27,6 +28,8 @@ type Operator interface {
 // Env is what a Program needs for as long as it lives.
 type Env struct {
 	Session builtin.Env // nil will do if all functions are immutable
+	// Stopped, if not nil, is set once Session.Interrupted has an error. Reading it is cheap enough for every row.
+	Stopped *atomic.Bool
 	// Virtual returns the chosen columns of a system relation. It may leave out the rows that fail an equality.
 	Virtual func(session builtin.Env, table *catalog.Table, columns []int, equal []catalog.Equal) (builtin.Rows, error)
 	// Extend compiles the nodes that this package does not know: those that write or lock rows.
@@ -55,14 +58,13 @@ type Program struct {
 	columns *plan.Columns
 	root    Operator
 	frame   []types.Value
-	params  map[int]*types.Value
+	params  slots
 	result  slots
 	row     []types.Value
 	output  *Account
 	ended   bool
 
 	run      uint64 // counts the runs, so that what one has computed is not taken for the next one's
-	ticks    uint32
 	memory   meter
 	cleanups []func()
 	measures map[plan.Node]*measure
@@ -81,9 +83,7 @@ func (p *Program) Start(x Execution) error {
 	p.Execution, p.ended = x, false
 	p.run++
 	p.memory.budget = x.Memory
-	for i, slot := range p.params {
-		*slot = x.Params[i]
-	}
+	p.params.load(x.Params)
 	return p.root.Open()
 }
 
@@ -109,9 +109,7 @@ func (p *Program) Close() {
 	for _, cleanup := range p.cleanups {
 		cleanup()
 	}
-	for _, slot := range p.params {
-		*slot = types.Null
-	}
+	p.params.setNull()
 	clear(p.frame)
 	clear(p.row)
 	p.memory.release()
@@ -120,14 +118,7 @@ func (p *Program) Close() {
 
 // Tick is called for each row of a loop that may be long. It returns an error once the statement is cancelled.
 func (p *Program) Tick() error {
-	if p.ticks++; p.ticks%128 != 0 {
-		return nil
-	}
-	return p.interrupted()
-}
-
-func (p *Program) interrupted() error {
-	if p.env.Session == nil {
+	if !p.env.Stopped.Load() {
 		return nil
 	}
 	return p.env.Session.Interrupted()

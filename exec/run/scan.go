@@ -94,10 +94,10 @@ func (s *tableScan) Open() error {
 
 func (s *tableScan) Next() (bool, error) {
 	id, ok, err := s.finder.next()
-	if !ok || err != nil {
-		return false, err
+	if ok && err == nil && s.late.positions != nil {
+		err = s.late.fetch(s.table, id)
 	}
-	return true, s.late.fetch(s.table, id)
+	return ok && err == nil, err
 }
 
 // finder finds the rows that pass a scan's conditions, and reads the columns that its filter needs.
@@ -180,6 +180,9 @@ func (f *finder) nextScanned() (engine.RowID, bool, error) {
 		}
 		id := f.scanner.IDs[row]
 		*f.rowID = types.Int(int64(id))
+		if f.filter.Missing() {
+			return id, true, f.p.Tick()
+		}
 		if ok, err := f.check(); ok || err != nil {
 			return id, ok, err
 		}

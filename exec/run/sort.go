@@ -3,8 +3,6 @@ package run
 import (
 	"bytes"
 	"cmp"
-	endian "encoding/binary"
-	"slices"
 
 	"vorodb/internal/types"
 	"vorodb/planner/plan"
@@ -16,24 +14,12 @@ type sorter struct {
 	key     key
 	columns slots
 	rows    *rowStore
-	entries []sortEntry
-	tails   []byte // of the keys that are longer than an entry's prefix
+	keys    keyList     // of rows
+	entries []sortEntry // once they are sorted
 	memory  *Account
 
 	keep   int    // if positive, only so many first rows are wanted
 	cutoff []byte // then no row from this key on can be among them
-}
-
-const (
-	prefixLen     = 16
-	sortEntrySize = 40
-)
-
-type sortEntry struct {
-	high, low uint64 // the key's first bytes, which decide most comparisons
-	tail      int
-	tailLen   int
-	row       int
 }
 
 func (c *Compiler) sorter(keys []plan.SortKey, keep []plan.Col) *sorter {
@@ -45,7 +31,7 @@ func (c *Compiler) sorter(keys []plan.SortKey, keep []plan.Col) *sorter {
 func (s *sorter) reset() {
 	s.rows.reset()
 	s.memory.Free()
-	s.entries, s.tails, s.cutoff = nil, nil, nil
+	s.keys, s.entries, s.cutoff = keyList{}, nil, nil
 }
 
 // add takes the row that is in the frame.
@@ -57,19 +43,15 @@ func (s *sorter) add() error {
 	if err := s.addKeyed(key); err != nil {
 		return err
 	}
-	if s.keep > 0 && len(s.entries)/2 >= max(s.keep, 32) {
+	if s.keep > 0 && s.rows.len/2 >= max(s.keep, 32) {
 		return s.trim()
 	}
 	return nil
 }
 
 func (s *sorter) addKeyed(key []byte) error {
-	var prefix [prefixLen]byte
-	tail := key[copy(prefix[:], key):]
-	high, low := endian.BigEndian.Uint64(prefix[:]), endian.BigEndian.Uint64(prefix[8:])
-	s.entries = append(s.entries, sortEntry{high, low, len(s.tails), len(tail), s.rows.len})
-	s.tails = append(s.tails, tail...)
-	return cmp.Or(s.memory.Add(sortEntrySize+len(tail)), s.rows.add(s.columns))
+	s.keys.add(key)
+	return cmp.Or(s.memory.Add(sortEntrySize+len(key)), s.rows.add(s.columns))
 }
 
 // trim drops the rows that cannot be among the first, and leaves the frame as it found it.
@@ -78,12 +60,11 @@ func (s *sorter) trim() error {
 		return err
 	}
 	defer s.columns.load(s.columns.appendTo(nil))
-	entries, rows, tails := s.entries[:s.keep], *s.rows, s.tails
+	entries, rows, keys := s.entries[:s.keep], *s.rows, s.keys
 	s.reset()
 	for _, e := range entries {
-		s.cutoff = endian.BigEndian.AppendUint64(endian.BigEndian.AppendUint64(s.cutoff[:0], e.high), e.low)
-		s.cutoff = append(s.cutoff, tails[e.tail:][:e.tailLen]...)
-		s.columns.load(rows.at(e.row))
+		s.cutoff = keys.at(e.id)
+		s.columns.load(rows.at(e.id))
 		if err := s.addKeyed(s.cutoff); err != nil {
 			return err
 		}
@@ -92,24 +73,12 @@ func (s *sorter) trim() error {
 }
 
 func (s *sorter) sort() (err error) {
-	slices.SortFunc(s.entries, func(a, b sortEntry) int {
-		if err != nil { // cancelled: a run of equals ends the sort quickly
-			return 0
-		}
-		err = s.p.Tick()
-		if a.high != b.high {
-			return cmp.Compare(a.high, b.high)
-		}
-		if a.low != b.low {
-			return cmp.Compare(a.low, b.low)
-		}
-		return cmp.Or(bytes.Compare(s.tails[a.tail:][:a.tailLen], s.tails[b.tail:][:b.tailLen]), a.row-b.row)
-	})
+	s.entries, err = s.p.sortKeys(&s.keys)
 	return err
 }
 
 // load puts the i-th row of the sorted ones into the frame.
-func (s *sorter) load(i int) { s.columns.load(s.rows.at(s.entries[i].row)) }
+func (s *sorter) load(i int) { s.columns.load(s.rows.at(s.entries[i].id)) }
 
 // sortOp sorts each run of rows that agree in the presorted keys. With no such keys, the whole input is one run.
 type sortOp struct {

@@ -32,6 +32,7 @@ type windowCall struct {
 	startOffset, endOffset Expr
 
 	state  builtin.State
+	memory *Account // of state
 	fed    span
 	result types.Value // over fed
 }
@@ -42,7 +43,8 @@ func (c *Compiler) window(n *plan.Window) Operator {
 	for _, call := range n.Calls {
 		wc := &windowCall{name: call.Name, frame: call.Frame, startOffset: c.Expr(call.Frame.Start.Offset), endOffset: c.Expr(call.Frame.End.Offset)}
 		if call.Func != nil {
-			wc.name, wc.aggregateCall = "", c.aggregateCall(call.AggregateCall, c.Account())
+			wc.name, wc.memory = "", c.Account()
+			wc.aggregateCall = c.aggregateCall(call.AggregateCall, wc.memory)
 		} else {
 			wc.out, wc.args = c.Slot(call.Col), c.Exprs(call.Args)
 		}
@@ -225,9 +227,7 @@ func (w *window) aggregateOver(call *windowCall, frame span) (types.Value, error
 	}
 	if call.state == nil || frame.start != call.fed.start || frame.end < call.fed.end {
 		call.state, call.fed = call.newState(), span{frame.start, frame.start}
-		if call.memory != nil {
-			call.memory.Free()
-		}
+		call.memory.Free()
 	}
 	for ; call.fed.end < frame.end; call.fed.end++ {
 		w.load(call.fed.end)
