@@ -39,6 +39,7 @@ func (s *Server) Open(conn *wire.Conn, startup wire.Startup) (wire.Session, erro
 		settings: state, roles: map[string]catalog.OID{role.Name: role.OID}, storage: s.engine.NewSession(id),
 		trees: budget{server: s}, statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
+	session.charged = &session.trees
 	session.writes = write.NewSession(session.BindEnv)
 	session.activity.renew()
 	session.leave()

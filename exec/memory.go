@@ -9,8 +9,9 @@ import (
 
 // budget is the memory of one portal or one parse, within the limit for a query and that for all queries. It is a run.Budget.
 type budget struct {
-	server *Server
-	held   int64
+	server  *Server
+	held    int64
+	scratch int64 // the part of held that is for the largest call of a function so far
 }
 
 func (b *budget) Reserve(bytes int64) error {
@@ -29,8 +30,21 @@ func (b *budget) Reserve(bytes int64) error {
 func (b *budget) Release(bytes int64) {
 	if bytes != 0 {
 		b.held -= bytes
+		b.scratch = min(b.scratch, b.held)
 		b.server.queryMemory.Add(-bytes)
 	}
+}
+
+// Hold charges the running statement for a function's scratch memory, if that is the most that one has needed.
+func (s *Session) Hold(bytes int) error {
+	b := s.charged
+	if more := int64(bytes) - b.scratch; more > 0 {
+		if err := b.Reserve(more); err != nil {
+			return err
+		}
+		b.scratch += more
+	}
+	return nil
 }
 
 func outOfMemory(detail string, limit int64) *sqlerr.Error {

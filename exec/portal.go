@@ -136,6 +136,8 @@ func (p *portal) run(maxRows int64) (suspended bool, err error) {
 	if err := s.checkNotFailed(p.statement); err != nil {
 		return false, err
 	}
+	s.charged = &p.memory
+	defer func() { s.charged = &s.trees }()
 	if p.started && !p.returnsRows {
 		return false, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, p.name)
 	}
@@ -258,9 +260,9 @@ func (p *portal) send(row []types.Value) error {
 		case row[i].IsNull():
 			return nil, nil
 		case p.formats.Binary(i):
-			return t.AppendBinary(p.session, dst, row[i]), nil
+			return t.AppendBinary(p.session, dst, row[i])
 		default:
-			return t.AppendText(p.session, dst, row[i]), nil
+			return t.AppendText(p.session, dst, row[i])
 		}
 	})
 }

@@ -39,6 +39,7 @@ type Session struct {
 	roles    map[string]catalog.OID // those that the settings have named
 
 	trees          budget
+	charged        *budget // pays for functions' scratch memory: the running portal's, or else trees
 	statements     map[string]*statement
 	statementBytes int64
 	portals        map[string]*portal

@@ -121,7 +121,7 @@ func errRowSize() error {
 }
 
 // decodeBinary parses a row whose lengths measure has checked.
-func (r *Reader) decodeBinary(_ *batch, record string, row []types.Value) (err error) {
+func (r *Reader) decodeBinary(b *batch, record string, row []types.Value) (err error) {
 	record = record[2:]
 	for i := range row {
 		length := int32At(record)
@@ -129,7 +129,7 @@ func (r *Reader) decodeBinary(_ *batch, record string, row []types.Value) (err e
 			row[i] = types.Null
 			continue
 		}
-		if row[i], err = r.columns[i].Type.ParseBinary(r.env, types.String(record[:length]).Bytes()); err != nil {
+		if row[i], err = r.columns[i].Type.ParseBinary(b.env, types.String(record[:length]).Bytes()); err != nil {
 			return rowError{error: err, column: r.columns[i].Name}
 		}
 		record = record[length:]
@@ -137,14 +137,16 @@ func (r *Reader) decodeBinary(_ *batch, record string, row []types.Value) (err e
 	return nil
 }
 
-func (w *Writer) appendBinary(dst []byte, row []types.Value) []byte {
+func (w *Writer) appendBinary(b *output, dst []byte, row []types.Value) (_ []byte, err error) {
 	dst = binary.BigEndian.AppendUint16(dst, uint16(len(row)))
 	for i, v := range row {
 		dst = append(dst, 0xff, 0xff, 0xff, 0xff)
 		if start := len(dst); !v.IsNull() {
-			dst = w.columns[i].Type.AppendBinary(w.env, dst, v)
+			if dst, err = w.columns[i].Type.AppendBinary(b.env, dst, v); err != nil {
+				return nil, err
+			}
 			binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 		}
 	}
-	return dst
+	return dst, nil
 }

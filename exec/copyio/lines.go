@@ -221,7 +221,7 @@ func (d *lineDecoder) decode(b *batch, line string, row []types.Value) error {
 			b.defaults = append(b.defaults, len(b.values)-len(row)+i)
 		default:
 			var err error
-			if row[i], err = column.Type.Parse(d.env, f.text); err != nil {
+			if row[i], err = column.Type.Parse(b.env, f.text); err != nil {
 				return rowError{err, column.Name, strings.Clone(f.text), true}
 			}
 		}

@@ -9,10 +9,11 @@ import (
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
 
 // MaxRowSize bounds the bytes of one row of input.
-const MaxRowSize = types.MaxValueSize
+const MaxRowSize = limit.MaxValueSize
 
 // splitter finds the records in the input. It alone has to see the input in order.
 type splitter interface {
@@ -74,8 +75,7 @@ type rowError struct {
 
 // NewReader reads the rows of a table from source, whose failures it passes on.
 func NewReader(source io.Reader, table string, columns []Column, options *Options, env types.Env) (*Reader, error) {
-	r := &Reader{source: source, table: table, columns: columns, options: options}
-	r.ahead, r.env = parallelism(columns, env)
+	r := &Reader{source: source, table: table, columns: columns, options: options, env: env, ahead: parallelism(columns)}
 	if options.Format == Binary {
 		r.splitter, r.decode = &binarySplitter{reader: r}, r.decodeBinary
 		return r, nil
@@ -157,7 +157,7 @@ func (r *Reader) cut() *batch {
 	*b = batch{input: b.input, records: b.records[:0], values: b.values[:0], fields: b.fields, scratch: b.scratch}
 	b.end = r.fill(b)
 	r.ended = b.end != nil
-	b.start(r.ahead == 1 || r.ended, func() { r.parse(b) })
+	b.start(r.env, r.ahead == 1 || r.ended || len(b.input) > 2*blockSize, func() { r.parse(b) })
 	return b
 }
 
@@ -198,10 +198,11 @@ func (r *Reader) parse(b *batch) {
 	}
 }
 
-// skippable reports whether ON_ERROR covers err: it must be a field's value that is wrong, and not the data's shape.
+// skippable reports whether ON_ERROR covers err: it must be a field's value that is wrong, and not the data's shape
+// or the statement's limits.
 func (r *Reader) skippable(err error) bool {
 	e, ok := errors.AsType[rowError](err)
-	return ok && r.options.skipBadRows && e.column != ""
+	return ok && r.options.skipBadRows && e.column != "" && !sqlerr.Is(e.error, sqlerr.QueryCanceled) && !sqlerr.Is(e.error, sqlerr.OutOfMemory)
 }
 
 // reject skips a bad row, or returns the error that ends the COPY.

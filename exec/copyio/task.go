@@ -13,12 +13,16 @@ const blockSize = 128 << 10
 
 // task is the conversion of one batch, which may run on another goroutine.
 type task struct {
+	env      types.Env // the session, or a stand-in for it on another goroutine
 	done     chan struct{}
 	panicked any
 }
 
-func (t *task) start(here bool, work func()) {
-	t.done = make(chan struct{})
+func (t *task) start(env types.Env, here bool, work func()) {
+	t.env, t.done = env, make(chan struct{})
+	if !here && env != nil {
+		t.env = &fixedEnv{env, env.Location(), env.TransactionTime(), env.ISOIntervals()}
+	}
 	run := func() {
 		defer close(t.done)
 		defer func() { t.panicked = recover() }()
@@ -38,19 +42,17 @@ func (t *task) wait() {
 	}
 }
 
-// parallelism returns how many batches may be converted at once, and the environment to do it in.
-func parallelism(columns []Column, env types.Env) (int, types.Env) {
+// parallelism returns how many batches may be converted at once.
+func parallelism(columns []Column) int {
 	// Names of catalog objects are looked up in the session, which other goroutines must not touch. A record may hold one.
 	needsSession := func(t types.Type) bool { return t.IsReg() || t.IsPseudo() }
 	if slices.ContainsFunc(columns, func(c Column) bool { return needsSession(c.Type) || needsSession(c.Type.Elem()) }) {
-		return 1, env
+		return 1
 	}
-	if env != nil {
-		env = &fixedEnv{env, env.Location(), env.TransactionTime(), env.ISOIntervals()}
-	}
-	return min(2*runtime.GOMAXPROCS(0), 16), env
+	return min(2*runtime.GOMAXPROCS(0), 16)
 }
 
+// fixedEnv serves only small batches, so it has no limits.
 type fixedEnv struct {
 	types.Env
 	location *time.Location
@@ -61,3 +63,5 @@ type fixedEnv struct {
 func (e *fixedEnv) Location() *time.Location   { return e.location }
 func (e *fixedEnv) TransactionTime() time.Time { return e.began }
 func (e *fixedEnv) ISOIntervals() bool         { return e.iso }
+func (e *fixedEnv) Interrupted() error         { return nil }
+func (e *fixedEnv) Hold(int) error             { return nil }

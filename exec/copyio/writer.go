@@ -2,11 +2,13 @@ package copyio
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
 
 // Writer formats rows as COPY data. It gathers them in batches, which other goroutines format while more are computed.
@@ -34,6 +36,7 @@ type output struct {
 	data       []byte
 	ends       []int // of each row in data
 	scratch    []byte
+	err        error // of the row after the last in ends
 }
 
 // NewWriter starts the data, and writes the header line if the options ask for one.
@@ -43,7 +46,7 @@ func NewWriter(destination io.Writer, columns []Column, options *Options, env ty
 		return nil, err
 	}
 	w := &Writer{destination: destination, columns: columns, options: options, forceQuote: forceQuote, filling: new(output)}
-	w.ahead, w.env = parallelism(columns, env)
+	w.ahead, w.env = parallelism(columns), env
 	switch options.Format {
 	case Text:
 		w.special = append([]byte{options.delimiter, '\\'}, controls...)
@@ -90,7 +93,7 @@ func (w *Writer) Write(row []types.Value) error {
 // submit starts to format the rows gathered, and sends batches until at most so many are left.
 func (w *Writer) submit(left int) error {
 	b := w.filling
-	b.start(left == 0, func() { w.format(b) })
+	b.start(w.env, left == 0, func() { b.err = w.format(b) })
 	w.queue, w.filling = append(w.queue, b), new(output)
 	for len(w.queue) > left {
 		b := w.queue[0]
@@ -102,6 +105,9 @@ func (w *Writer) submit(left int) error {
 			}
 			start = end
 		}
+		if b.err != nil {
+			return b.err
+		}
 		w.queue = slices.Delete(w.queue, 0, 1)
 		clear(b.values)
 		*w.filling = output{values: b.values[:0], data: b.data[:0], ends: b.ends[:0], scratch: b.scratch}
@@ -109,31 +115,37 @@ func (w *Writer) submit(left int) error {
 	return nil
 }
 
-func (w *Writer) format(b *output) {
-	data := b.data
-	for i := range b.rows {
-		if row := b.values[i*len(w.columns):][:len(w.columns)]; w.options.Format == Binary {
-			data = w.appendBinary(data, row)
-		} else {
-			data = w.appendLine(b, data, row)
-		}
-		b.ends = append(b.ends, len(data))
+func (w *Writer) format(b *output) error {
+	appendRow := w.appendLine
+	if w.options.Format == Binary {
+		appendRow = w.appendBinary
 	}
-	b.data = data
+	for i := range b.rows {
+		data, err := appendRow(b, b.data, b.values[i*len(w.columns):][:len(w.columns)])
+		if err != nil {
+			return err
+		}
+		b.data, b.ends = data, append(b.ends, len(data))
+	}
+	return nil
 }
 
-func (w *Writer) appendLine(b *output, line []byte, row []types.Value) []byte {
+func (w *Writer) appendLine(b *output, line []byte, row []types.Value) ([]byte, error) {
 	for i, v := range row {
 		if i > 0 {
 			line = append(line, w.options.delimiter)
 		}
 		if v.IsNull() {
 			line = append(line, w.options.null...)
-		} else {
-			line = w.protect(b, w.columns[i].Type.AppendText(w.env, line, v), len(line), w.forceQuote[i])
+			continue
 		}
+		longer, err := w.columns[i].Type.AppendText(b.env, line, v)
+		if err := cmp.Or(err, limit.Hold(b.env, len(longer))); err != nil {
+			return nil, err
+		}
+		line = w.protect(b, longer, len(line), w.forceQuote[i])
 	}
-	return append(line, '\n')
+	return append(line, '\n'), nil
 }
 
 // protect quotes or escapes the value that line holds from start on, if it needs that.

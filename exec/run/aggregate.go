@@ -105,7 +105,7 @@ func (c *Compiler) aggregateCall(n plan.AggregateCall, memory *Account) aggregat
 	call := aggregateCall{
 		out: c.Slot(n.Col), filter: c.Expr(n.Filter), args: c.Exprs(n.Args), values: make([]types.Value, len(n.Args)),
 		strict:   !n.Func.CallsOnNull,
-		newState: n.Func.Bind(builtin.Call{Env: c.env.Session, Args: typesOf(n.Args), Result: result}),
+		newState: n.Func.Bind(builtin.Call{Env: c.env.Session, Args: typesOf(n.Args), Result: result, Charge: memory.Add}),
 	}
 	if n.Func.Collects || len(n.Args) > 0 && n.Args[0].Type.Width() < 0 && result.Width() < 0 {
 		plain := call.newState

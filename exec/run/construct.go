@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"strconv"
 
 	"vorodb/internal/builtin"
@@ -18,7 +19,7 @@ func (c *Compiler) constructor(e *plan.Expr) builtin.Nary {
 		return c.extreme(e.Type, -1)
 	case plan.OpArray:
 		nested := len(e.Args) > 0 && e.Args[0].Type.IsArray()
-		return func(args []types.Value) (types.Value, error) { return newArray(args, nested) }
+		return func(args []types.Value) (types.Value, error) { return c.newArray(args, nested) }
 	case plan.OpSubscript:
 		return func(args []types.Value) (types.Value, error) {
 			return args[0].Array().Subscript(everyNth(args[1:], 1)...), nil
@@ -29,7 +30,7 @@ func (c *Compiler) constructor(e *plan.Expr) builtin.Nary {
 		}
 	case plan.OpRow:
 		shape := shapeOf(e)
-		return func(args []types.Value) (types.Value, error) { return shape.Record(args), nil }
+		return func(args []types.Value) (types.Value, error) { return shape.Record(c.env.Session, args) }
 	case plan.OpField:
 		return func(args []types.Value) (types.Value, error) {
 			_, values := args[0].Record()
@@ -55,14 +56,11 @@ func (c *Compiler) extreme(t types.Type, sign int) builtin.Nary {
 	}
 }
 
-func newArray(elems []types.Value, nested bool) (types.Value, error) {
-	if err := types.CheckSize(int64(sizeOf(elems))); err != nil {
-		return types.Null, err
-	}
+func (p *Program) newArray(elems []types.Value, nested bool) (types.Value, error) {
 	if nested {
-		return types.StackArrays(elems)
+		return types.StackArrays(p.env.Session, elems)
 	}
-	return types.NewArray(elems), nil
+	return types.BuildArray(p.env.Session, nil, slices.Values(elems))
 }
 
 func everyNth(values []types.Value, n int) (ints []int) {

@@ -78,7 +78,7 @@ func (c *Compiler) collect(q *plan.Query) evalFunc {
 		if err != nil {
 			return types.Null, err
 		}
-		return newArray(elems, nested)
+		return c.newArray(elems, nested)
 	}
 }
 

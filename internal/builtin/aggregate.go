@@ -6,6 +6,7 @@ import (
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
 
 // aggregate defines a strict aggregate under each of some names, and returns the first.
@@ -47,17 +48,17 @@ func defineAggregates(r *Registry) {
 		a := r.aggregate("string_agg", takes(t, t), t, func(Call) func() State { return func() State { return new(joined) } })
 		a.CallsOnNull, a.Collects = true, true
 	}
-	r.collector("array_agg", takes(types.AnyNonArray), types.AnyArray, func(_ Call, values []value) (value, error) {
-		return types.BuildArray(nil, values)
+	r.collector("array_agg", takes(types.AnyNonArray), types.AnyArray, func(c Call, values []value) (value, error) {
+		return types.BuildArray(c.Env, nil, slices.Values(values))
 	})
-	r.collector("array_agg", takes(types.AnyArray), types.AnyArray, func(_ Call, arrays []value) (value, error) {
+	r.collector("array_agg", takes(types.AnyArray), types.AnyArray, func(c Call, arrays []value) (value, error) {
 		switch {
 		case slices.ContainsFunc(arrays, value.IsNull):
 			return null, sqlerr.New(sqlerr.NullValueNotAllowed, "cannot accumulate null arrays")
 		case arrays[0].Array().Len() == 0:
 			return null, sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate empty arrays")
 		}
-		return types.StackArrays(arrays)
+		return types.StackArrays(c.Env, arrays)
 	})
 }
 
@@ -115,7 +116,7 @@ func (j *joined) Add(args []value) error {
 	default:
 		j.bytes = append(append(j.bytes, args[1].Bytes()...), args[0].Bytes()...)
 	}
-	return types.CheckSize(int64(len(j.bytes)))
+	return limit.Check(nil, len(j.bytes))
 }
 
 func (j *joined) Result() (value, error) {

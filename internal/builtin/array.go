@@ -1,18 +1,14 @@
 package builtin
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
-
-func arrayUnless(elems []value, err error) (value, error) {
-	if err != nil {
-		return null, err
-	}
-	return types.BuildArray(nil, elems)
-}
 
 func errSubscripts() error {
 	return sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
@@ -27,8 +23,8 @@ func arrayOrEmpty(v value) types.Array {
 }
 
 // relist builds an array of one dimension with a's lower bound.
-func relist(a types.Array, elems []value) (value, error) {
-	return types.BuildArray([]types.Dim{{Len: len(elems), Lower: lowerBound(a)}}, elems)
+func relist(env limit.Env, a types.Array, lists ...iter.Seq[value]) (value, error) {
+	return types.BuildArray(env, []types.Dim{{Lower: lowerBound(a)}}, lists...)
 }
 
 func lowerBound(a types.Array) int {
@@ -47,16 +43,21 @@ var (
 func defineArrays(r *Registry) {
 	defineArrayShapes(r)
 	defineArraySearches(r)
-	insert := func(array, elem value, atEnd bool) (value, error) {
-		a := arrayOrEmpty(array)
+	arrays, elem := raw(list), raw(item)
+	insert := func(env limit.Env, a types.Array, lists ...iter.Seq[value]) (value, error) {
 		if a.Rank() > 1 {
 			return null, sqlerr.New(sqlerr.DataException, "argument must be empty or one-dimensional array")
 		}
-		return relist(a, slices.Insert(a.Values(), a.Len()*int(types.Bool(atEnd).Int()), elem))
+		return relist(env, a, lists...)
 	}
-	r.binary("|| array_append", list, item, list, func(a, e value) (value, error) { return insert(a, e, true) }).onNull()
-	r.binary("|| array_prepend", item, list, list, func(e, a value) (value, error) { return insert(a, e, false) }).onNull()
-	r.binary("|| array_cat", list, list, list, concatArrays).onNull()
+	orEmpty := kind[types.Array]{Type: list, read: arrayOrEmpty}
+	long2(r, "|| array_append", orEmpty, elem, arrays, func(env limit.Env, a types.Array, e value) (value, error) {
+		return insert(env, a, a.All(), types.Repeat(e, 1))
+	}).onNull()
+	long2(r, "|| array_prepend", elem, orEmpty, arrays, func(env limit.Env, e value, a types.Array) (value, error) {
+		return insert(env, a, types.Repeat(e, 1), a.All())
+	}).onNull()
+	long2(r, "|| array_cat", arrays, arrays, arrays, concatArrays).onNull()
 	for _, args := range [][]types.Type{{types.AnyArray, types.Text}, {types.AnyArray, types.Text, types.Text}} {
 		r.contextual("array_to_string", args, types.Text, func(c Call, args []value) (value, error) {
 			if args[0].IsNull() || args[1].IsNull() {
@@ -66,12 +67,12 @@ func defineArrays(r *Registry) {
 			if len(args) > 2 {
 				nullText = args[2]
 			}
-			return join(c.Env, args[0].Array().Values(), func(int) types.Type { return elem }, args[1].Text(), nullText)
+			return join(c.Env, args[0].Array().All(), func(int) types.Type { return elem }, args[1].Text(), nullText)
 		}).onNull().stable()
 	}
 	ints := types.Int4.Array()
-	r.nary("array_fill", takes(types.AnyElement, ints), types.AnyArray, fillArray).onNull()
-	r.nary("array_fill", takes(types.AnyElement, ints, ints), types.AnyArray, fillArray).onNull()
+	r.contextual("array_fill", takes(types.AnyElement, ints), types.AnyArray, fillArray).onNull()
+	r.contextual("array_fill", takes(types.AnyElement, ints, ints), types.AnyArray, fillArray).onNull()
 	try2(r, "trim_array", anyArray, integer, raw(types.AnyArray), func(a types.Array, n int) (value, error) {
 		d := append(a.Dims(), types.Dim{})[0]
 		if n < 0 || n > d.Len {
@@ -79,24 +80,23 @@ func defineArrays(r *Registry) {
 		}
 		return a.Slice([]int{d.Lower}, []int{d.Upper() - n}), nil
 	})
-	r.unary("array_reverse", types.AnyArray, types.AnyArray, func(v value) (value, error) { return reorder(v.Array(), slices.Reverse), nil })
+	long1(r, "array_reverse", anyArray, raw(types.AnyArray), func(env limit.Env, a types.Array) (value, error) {
+		return reorder(env, a, func(i int) int { return a.Dim(0).Len - 1 - i })
+	})
 	r.contextual("array_sort", takes(types.AnyArray), types.AnyArray, func(c Call, args []value) (value, error) {
+		a := args[0].Array()
 		compare, err := comparer(c.Args[0].Elem())
+		if err != nil || a.Len() == 0 {
+			return args[0], err
+		}
+		order, err := sortRows(c.Env, a, a.Len()/a.Dim(0).Len, compare)
 		if err != nil {
 			return null, err
 		}
-		return reorder(args[0].Array(), func(rows [][]value) {
-			slices.SortStableFunc(rows, func(a, b []value) int {
-				return slices.CompareFunc(a, b, func(x, y value) int { return types.CompareNullsLast(compare, x, y) })
-			})
-		}), nil
+		return reorder(c.Env, a, func(i int) int { return int(order[i]) })
 	})
 	r.set("unnest", takes(types.AnyArray), types.AnyElement, func(_ Call, args []value) (Rows, error) {
-		a := args[0].Array()
-		return countedRows(a.Len(), func(i int, row []value) error {
-			row[0] = a.At(i)
-			return nil
-		}), nil
+		return countedRows(args[0].Array().Len(), args[0].Array().At), nil
 	})
 }
 
@@ -135,23 +135,25 @@ func defineArrayShapes(r *Registry) {
 }
 
 func defineArraySearches(r *Registry) {
-	for name, test := range map[string]func(a, b types.Array, count func(wanted, among types.Array) int) bool{
-		"@>": func(a, b types.Array, count func(_, _ types.Array) int) bool { return count(b, a) == b.Len() },
-		"<@": func(a, b types.Array, count func(_, _ types.Array) int) bool { return count(a, b) == a.Len() },
-		"&&": func(a, b types.Array, count func(_, _ types.Array) int) bool { return count(a, b) > 0 },
-	} {
+	for _, name := range []string{"@>", "<@", "&&"} {
 		r.bound(name, takes(types.AnyArray, types.AnyArray), types.Boolean, func(c Call) Impl {
 			compare, err := comparer(c.Args[0].Elem())
 			if err != nil {
 				return failing(err)
 			}
-			count := func(wanted, among types.Array) int { return countPresent(wanted, among, compare) }
-			return Impl{Binary: func(a, b value) (value, error) { return types.Bool(test(a.Array(), b.Array(), count)), nil }}
+			env, overlaps := limit.Env(c.Env), name == "&&"
+			return Impl{Binary: func(wanted, among value) (value, error) {
+				if name == "@>" {
+					wanted, among = among, wanted
+				}
+				found, err := someElement(env, wanted.Array(), among.Array(), overlaps, compare)
+				return types.Bool(found == overlaps), err
+			}}
 		})
 	}
 
 	// searching defines a function of an array and an element, where a NULL element matches NULLs.
-	searching := func(name string, args []types.Type, result types.Type, f func(a types.Array, matches func(value) bool, args []value) (value, error)) aliases {
+	searching := func(name string, args []types.Type, result types.Type, f func(env Env, a types.Array, matches func(value) bool, args []value) (value, error)) aliases {
 		return r.contextual(name, args, result, func(c Call, args []value) (value, error) {
 			compare, err := comparer(c.Args[1])
 			if err != nil || args[0].IsNull() {
@@ -160,66 +162,91 @@ func defineArraySearches(r *Registry) {
 			if args[0].Array().Rank() > 1 && name != "array_replace" {
 				return null, sqlerr.Unsupported("%s on a multidimensional array", name)
 			}
-			return f(args[0].Array(), func(e value) bool { return types.CompareNullsLast(compare, e, args[1]) == 0 }, args)
+			return f(c.Env, args[0].Array(), func(e value) bool { return types.CompareNullsLast(compare, e, args[1]) == 0 }, args)
 		}).onNull()
 	}
-	positions := func(a types.Array, matches func(value) bool) (found []value) {
-		for i := range a.Len() {
-			if matches(a.At(i)) {
-				found = append(found, types.Int(int64(i+lowerBound(a))))
+	positions := func(a types.Array, matches func(value) bool) iter.Seq[value] {
+		return func(yield func(value) bool) {
+			for i := range a.Len() {
+				if matches(a.At(i)) && !yield(types.Int(int64(i+lowerBound(a)))) {
+					return
+				}
 			}
 		}
-		return found
 	}
-	searching("array_positions", takes(list, item), types.Int4.Array(), func(a types.Array, matches func(value) bool, _ []value) (value, error) {
-		return types.NewArray(positions(a, matches)), nil
+	searching("array_positions", takes(list, item), types.Int4.Array(), func(env Env, a types.Array, matches func(value) bool, _ []value) (value, error) {
+		return types.BuildArray(env, nil, positions(a, matches))
 	})
-	searching("array_position", takes(list, item, types.Int4), types.Int4, func(a types.Array, matches func(value) bool, args []value) (value, error) {
+	searching("array_position", takes(list, item, types.Int4), types.Int4, func(_ Env, a types.Array, matches func(value) bool, args []value) (value, error) {
 		if args[2].IsNull() && a.Len() > 0 {
 			return null, sqlerr.New(sqlerr.NullValueNotAllowed, "initial position must not be null")
 		}
-		later := slices.DeleteFunc(positions(a, matches), func(position value) bool { return position.Int() < args[2].Int() })
-		return append(later, null)[0], nil
-	}).defaults(types.Int(-1 << 31))
-	searching("array_remove", takes(list, item), list, func(a types.Array, matches func(value) bool, _ []value) (value, error) {
-		return relist(a, slices.DeleteFunc(a.Values(), matches))
-	})
-	searching("array_replace", takes(list, item, item), list, func(a types.Array, matches func(value) bool, args []value) (value, error) {
-		elems := a.Values()
-		for i, e := range elems {
-			if matches(e) {
-				elems[i] = args[2]
+		for position := range positions(a, matches) {
+			if position.Int() >= args[2].Int() {
+				return position, nil
 			}
 		}
-		return types.BuildArray(a.Dims(), elems)
+		return null, nil
+	}).defaults(types.Int(-1 << 31))
+	searching("array_remove", takes(list, item), list, func(env Env, a types.Array, matches func(value) bool, _ []value) (value, error) {
+		return relist(env, a, func(yield func(value) bool) {
+			a.All()(func(e value) bool { return matches(e) || yield(e) })
+		})
+	})
+	searching("array_replace", takes(list, item, item), list, func(env Env, a types.Array, matches func(value) bool, args []value) (value, error) {
+		return types.BuildArray(env, a.Dims(), func(yield func(value) bool) {
+			a.All()(func(e value) bool {
+				if matches(e) {
+					e = args[2]
+				}
+				return yield(e)
+			})
+		})
 	})
 }
 
-// countPresent counts the elements of wanted that equal one of among. Long arrays are sorted, to stay near linear.
-func countPresent(wanted, among types.Array, compare func(a, b value) int) (count int) {
-	var sorted []value
+// someElement reports whether any element of wanted is present, or else absent, among others. A NULL is always absent.
+// Long arrays are sorted, to stay near linear.
+func someElement(env limit.Env, wanted, among types.Array, present bool, compare func(a, b value) int) (_ bool, err error) {
+	var order []int32
 	if min(wanted.Len(), among.Len()) > 16 {
-		sorted = slices.DeleteFunc(among.Values(), value.IsNull)
-		slices.SortFunc(sorted, compare)
-	}
-	for i := range wanted.Len() {
-		e := wanted.At(i)
-		if e.IsNull() {
-			continue
+		if order, err = sortRows(env, among, 1, compare); err != nil {
+			return false, err
 		}
-		_, found := slices.BinarySearchFunc(sorted, e, compare)
-		for j := 0; sorted == nil && !found && j < among.Len(); j++ {
+	}
+	for e := range wanted.All() {
+		_, found := slices.BinarySearchFunc(order, e, func(i int32, e value) int { return types.CompareNullsLast(compare, among.At(int(i)), e) })
+		for j := 0; order == nil && !found && j < among.Len(); j++ {
 			found = types.CompareNullsLast(compare, e, among.At(j)) == 0
 		}
-		if found {
-			count++
+		if err := limit.Err(env); err != nil || (found && !e.IsNull()) == present {
+			return true, err
 		}
 	}
-	return count
+	return false, nil
+}
+
+// sortRows sees a as rows of some width, and returns their numbers in ascending order. Equal rows keep theirs.
+func sortRows(env limit.Env, a types.Array, width int, compare func(a, b value) int) ([]int32, error) {
+	if err := limit.Hold(env, 4*a.Len()/width); err != nil {
+		return nil, err
+	}
+	order := make([]int32, a.Len()/width)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	return order, limit.Sort(env, order, func(x, y int32) int {
+		for i := range width {
+			if c := types.CompareNullsLast(compare, a.At(int(x)*width+i), a.At(int(y)*width+i)); c != 0 {
+				return c
+			}
+		}
+		return int(x - y)
+	})
 }
 
 // concatArrays joins along the first dimension. One array may have a dimension fewer, and is then one row.
-func concatArrays(left, right value) (value, error) {
+func concatArrays(env limit.Env, left, right value) (value, error) {
 	a, b := arrayOrEmpty(left), arrayOrEmpty(right)
 	switch {
 	case right.IsNull() || b.Len() == 0 && !left.IsNull():
@@ -238,11 +265,11 @@ func concatArrays(left, right value) (value, error) {
 		return null, sqlerr.New(sqlerr.ArraySubscriptError, "cannot concatenate incompatible arrays")
 	}
 	dims[0].Len += other[0].Len
-	return types.BuildArray(dims, append(a.Values(), b.Values()...))
+	return types.BuildArray(env, dims, a.All(), b.All())
 }
 
 // fillArray takes an element, the lengths, and perhaps the lower bounds.
-func fillArray(args []value) (value, error) {
+func fillArray(c Call, args []value) (value, error) {
 	if slices.ContainsFunc(args[1:], func(v value) bool { return v.IsNull() || v.Array().HasNulls() }) {
 		return null, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
 	}
@@ -257,18 +284,19 @@ func fillArray(args []value) (value, error) {
 		}
 	}
 	n, err := types.CountElements(dims)
-	if err != nil {
+	if err := cmp.Or(err, limit.Check(c.Env, n*args[0].Len())); err != nil {
 		return null, err
 	}
-	return types.BuildArray(dims, slices.Repeat(args[:1], n))
+	return types.BuildArray(c.Env, dims, types.Repeat(args[0], n))
 }
 
-// reorder lets f permute the slices of a's first dimension.
-func reorder(a types.Array, f func(rows [][]value)) value {
-	if a.Len() == 0 {
-		return types.NewArray(nil)
-	}
-	rows := slices.Collect(slices.Chunk(a.Values(), a.Len()/a.Dim(0).Len))
-	f(rows)
-	return types.NewArrayDims(a.Dims(), slices.Concat(rows...))
+// reorder permutes the slices of a's first dimension: the result's slice i is a's slice source(i).
+func reorder(env limit.Env, a types.Array, source func(i int) int) (value, error) {
+	return types.BuildArray(env, a.Dims(), func(yield func(value) bool) {
+		for i := range a.Len() {
+			if width := a.Len() / a.Dim(0).Len; !yield(a.At(source(i/width)*width + i%width)) {
+				return
+			}
+		}
+	})
 }

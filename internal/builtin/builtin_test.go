@@ -91,7 +91,7 @@ func TestHotOperatorsDoNotAllocate(t *testing.T) {
 
 func learn(t *testing.T, aggregate string, examples [][]float32) value {
 	m, _ := resolve(aggregate, "vector")
-	state := m.Aggregate.Bind(Call{Args: m.Args, Result: m.Result})()
+	state := m.Aggregate.Bind(Call{Args: m.Args, Result: m.Result, Charge: func(int) error { return nil }})()
 	for _, x := range examples {
 		if err := state.Add([]value{types.Floats(x)}); err != nil {
 			t.Fatal(err)

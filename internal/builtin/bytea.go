@@ -17,6 +17,7 @@ import (
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
 
 var hashes = map[string]func() hash.Hash{
@@ -69,7 +70,7 @@ func defineBytes(r *Registry) {
 		}
 		return int(s[i]), nil
 	})
-	try2(r, "encode", raw(types.Bytea), text, text, encode)
+	long2(r, "encode", raw(types.Bytea), text, raw(types.Text), encode)
 	try2(r, "decode", text, text, raw(types.Bytea), decode)
 	recode := func(s, encoding string) (string, error) {
 		if name := strings.ToUpper(encoding); name != "UTF8" && name != "UTF-8" {
@@ -81,33 +82,43 @@ func defineBytes(r *Registry) {
 	try2(r, "convert_from", bytea, text.as(types.Name), text, recode)
 }
 
-func encode(v value, encoding string) (string, error) {
-	var out []byte
+func encode(env limit.Env, v value, encoding string) (value, error) {
+	const lineBytes = 57 // of base64
+	var appendLine func(dst, line []byte) []byte
 	switch strings.ToLower(encoding) {
 	case "hex":
-		out = hex.AppendEncode(out, v.Bytes())
+		appendLine = hex.AppendEncode
 	case "base64":
-		const lineBytes = 57
-		for line := range slices.Chunk(v.Bytes(), lineBytes) {
-			if out = base64.StdEncoding.AppendEncode(out, line); len(line) == lineBytes {
-				out = append(out, '\n')
-			}
+		appendLine = func(dst, line []byte) []byte {
+			return append(base64.StdEncoding.AppendEncode(dst, line), "\n"[:len(line)/lineBytes]...)
 		}
 	case "escape":
-		for _, c := range v.Bytes() {
-			switch {
-			case c == 0 || c >= 0x80:
-				out = fmt.Appendf(out, `\%03o`, c)
-			case c == '\\':
-				out = append(out, c, c)
-			default:
-				out = append(out, c)
-			}
-		}
+		appendLine = appendEscaped
 	default:
-		return "", errParameter(`unrecognized encoding: "%s"`, encoding)
+		return null, errParameter(`unrecognized encoding: "%s"`, encoding)
 	}
-	return string(out), nil
+	var out []byte
+	for line := range slices.Chunk(v.Bytes(), lineBytes) {
+		out = appendLine(out, line)
+		if err := limit.Check(env, len(out)); err != nil {
+			return null, err
+		}
+	}
+	return types.Bytes(out), nil
+}
+
+func appendEscaped(dst, b []byte) []byte {
+	for _, c := range b {
+		switch {
+		case c == 0 || c >= 0x80:
+			dst = fmt.Appendf(dst, `\%03o`, c)
+		case c == '\\':
+			dst = append(dst, c, c)
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return dst
 }
 
 func decode(s, encoding string) (value, error) {
@@ -117,7 +128,7 @@ func decode(s, encoding string) (value, error) {
 	case "escape":
 		return types.ParseEscaped(s)
 	case "base64":
-		b, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(s), ""))
+		b, err := base64.StdEncoding.AppendDecode(nil, slices.DeleteFunc([]byte(s), func(c byte) bool { return c == ' ' || c == '\t' }))
 		if err != nil {
 			return null, errParameter("invalid base64 sequence")
 		}

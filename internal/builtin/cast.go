@@ -55,7 +55,7 @@ func Convert(env Env, v types.Value, from, to types.Type, context Context) (type
 	if f == nil || v.IsNull() {
 		return v, nil
 	}
-	return f.Bind(Call{env, takes(from), to}).Unary(v)
+	return f.Bind(Call{Env: env, Args: takes(from), Result: to}).Unary(v)
 }
 
 func coercible(from, to types.Type) bool {
@@ -97,7 +97,7 @@ func castFunction(volatility Volatility, cuts bool) *Function {
 					return null, err
 				}
 			}
-			return to.Fit(v, cuts)
+			return to.Fit(call.Env, v, cuts)
 		}}
 	}
 	return &Function{Signature: Signature{Name: "cast", Args: takes(types.Any), Result: types.Any}, Volatility: volatility, Cast: true, Bind: bind}
@@ -115,7 +115,7 @@ func findCast(from, to types.Type) (cast, bool) {
 		if convert := c.convert; convert != nil {
 			c.convert = func(env Env, from, to types.Type, v value) (value, error) {
 				from, to = from.Elem(), to.Elem()
-				return v.Array().Map(func(e value) (value, error) { return convert(env, from, to, e) })
+				return v.Array().Map(env, func(e value) (value, error) { return convert(env, from, to, e) })
 			}
 		}
 		return c, ok
@@ -135,9 +135,9 @@ func fromText(env Env, from, to types.Type, v value) (value, error) {
 }
 
 func viaText(env Env, from, to types.Type, v value) (value, error) {
-	s := types.Bytes(from.AppendText(env, nil, v))
-	if to.Is(types.Text) {
-		return s, types.CheckSize(int64(s.Len()))
+	s, err := bytesUnless(from.AppendText(env, nil, v))
+	if err != nil || to.Is(types.Text) {
+		return s, err
 	}
 	return fromText(env, from, to, s)
 }
@@ -282,7 +282,7 @@ func addStringCasts() {
 		return types.String(v.Inet().String()), nil
 	})
 	addCasts(integerTypes, takes(types.Bytea), Explicit, func(env Env, from, _ types.Type, v value) (value, error) {
-		return types.Bytes(from.AppendBinary(env, nil, v)), nil
+		return bytesUnless(from.AppendBinary(env, nil, v))
 	})
 	addCasts(takes(types.Bytea), integerTypes, Explicit, func(env Env, _, to types.Type, v value) (value, error) {
 		if v.Len() > to.Width() {

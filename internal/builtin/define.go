@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -8,6 +9,7 @@ import (
 	"vorodb/internal/types"
 	"vorodb/internal/types/decimal"
 	"vorodb/internal/types/jsonb"
+	"vorodb/internal/types/limit"
 )
 
 // This file is the shorthand that the definitions are written in. Each helper takes the names of one function,
@@ -85,27 +87,38 @@ func (r *Registry) contextual(names string, args []types.Type, result types.Type
 
 // set defines a set-returning function.
 func (r *Registry) set(names string, args []types.Type, result types.Type, f func(Call, []value) (Rows, error)) aliases {
-	return r.bound(names, args, result, func(c Call) Impl {
-		return Impl{Set: func(args []value) (Rows, error) { return f(c, args) }}
-	}).with(func(f *Function) { f.ReturnsSet = true })
+	return r.boundSet(names, args, result, func(c Call) Set {
+		return func(args []value) (Rows, error) { return f(c, args) }
+	})
 }
 
-// countedRows makes a set of n rows, of which fill writes each in turn.
-func countedRows(n int, fill func(i int, row []value) error) Rows {
+func (r *Registry) boundSet(names string, args []types.Type, result types.Type, bind func(Call) Set) aliases {
+	return r.bound(names, args, result, func(c Call) Impl { return Impl{Set: bind(c)} }).with(func(f *Function) { f.ReturnsSet = true })
+}
+
+// countedRows makes a set of n rows of one column.
+func countedRows(n int, at func(i int) value) Rows {
 	next := 0
 	return func(row []value) (bool, error) {
-		if next++; next > n {
+		if next == n {
 			return false, nil
 		}
-		return true, fill(next-1, row)
+		row[0], next = at(next), next+1
+		return true, nil
 	}
 }
 
-func rowsOf(values []value) Rows {
-	return countedRows(len(values), func(i int, row []value) error {
-		row[0] = values[i]
-		return nil
+// arrayOf gathers a set of one column.
+func arrayOf(env Env, rows Rows) (value, error) {
+	var rowErr error
+	array, err := types.BuildArray(env, nil, func(yield func(value) bool) {
+		row := make([]value, 1)
+		for ok := true; ok; {
+			ok, rowErr = rows(row)
+			ok = ok && rowErr == nil && yield(row[0])
+		}
 	})
+	return array, cmp.Or(rowErr, err)
 }
 
 // kind ties a SQL type to the Go type that plain functions see it as. Making a value checks its range.
@@ -124,10 +137,14 @@ var (
 	text    = kind[string]{types.Text, value.Text, makeText}
 	bytea   = text.as(types.Bytea)
 	span    = kind[types.Span]{types.Interval, value.Span, types.Span.Value}
-	doc     = kind[jsonb.Value]{types.JSONB, value.JSONB, func(d jsonb.Value) (value, error) { return types.FromJSONB(d), types.CheckSize(int64(len(d))) }}
+	doc     = kind[jsonb.Value]{types.JSONB, value.JSONB, func(d jsonb.Value) (value, error) { return types.FromJSONB(d), nil }}
 )
 
-func makeText(s string) (value, error) { return types.String(s), types.CheckSize(int64(len(s))) }
+func makeText(s string) (value, error) { return types.String(s), limit.Check(nil, len(s)) }
+
+func bytesUnless(b []byte, err error) (value, error) {
+	return bytea.makeUnless(types.Bytes(b).Text(), err)
+}
 
 // raw passes values of t as they are.
 func raw(t types.Type) kind[value] {
@@ -147,7 +164,8 @@ func (k kind[T]) makeUnless(x T, err error) (value, error) {
 	return k.make(x)
 }
 
-// pure1 and its like define a function from a Go function that cannot fail; try1 and its like from one that can.
+// pure1 and its like define a function from a Go function that cannot fail; try1 and its like from one that can;
+// long1 and its like from one that may take long or build much, and so needs the session for package limit.
 
 func pure1[A, R any](r *Registry, names string, a kind[A], result kind[R], f func(A) R) aliases {
 	return r.unary(names, a.Type, result.Type, func(x value) (value, error) { return result.make(f(a.read(x))) })
@@ -168,6 +186,25 @@ func try2[A, B, R any](r *Registry, names string, a kind[A], b kind[B], result k
 func try3[A, B, C, R any](r *Registry, names string, a kind[A], b kind[B], c kind[C], result kind[R], f func(A, B, C) (R, error)) aliases {
 	return r.nary(names, takes(a.Type, b.Type, c.Type), result.Type, func(args []value) (value, error) {
 		return result.makeUnless(f(a.read(args[0]), b.read(args[1]), c.read(args[2])))
+	})
+}
+
+func long1[A, R any](r *Registry, names string, a kind[A], result kind[R], f func(limit.Env, A) (R, error)) aliases {
+	return r.contextual(names, takes(a.Type), result.Type, func(c Call, args []value) (value, error) {
+		return result.makeUnless(f(c.Env, a.read(args[0])))
+	})
+}
+
+func long2[A, B, R any](r *Registry, names string, a kind[A], b kind[B], result kind[R], f func(limit.Env, A, B) (R, error)) aliases {
+	return r.bound(names, takes(a.Type, b.Type), result.Type, func(c Call) Impl {
+		env := limit.Env(c.Env)
+		return Impl{Binary: func(x, y value) (value, error) { return result.makeUnless(f(env, a.read(x), b.read(y))) }}
+	})
+}
+
+func long3[A, B, C, R any](r *Registry, names string, a kind[A], b kind[B], c kind[C], result kind[R], f func(limit.Env, A, B, C) (R, error)) aliases {
+	return r.contextual(names, takes(a.Type, b.Type, c.Type), result.Type, func(call Call, args []value) (value, error) {
+		return result.makeUnless(f(call.Env, a.read(args[0]), b.read(args[1]), c.read(args[2])))
 	})
 }
 

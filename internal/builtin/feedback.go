@@ -3,11 +3,12 @@ package builtin
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/floats"
 
 	"vorodb/internal/kernel"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
 
 // maxCovarianceDimensions bounds inverse_covariance, whose state grows with their square and whose time with their cube.
@@ -17,12 +18,13 @@ func defineFeedback(r *Registry) {
 	weights := types.Float8.Array()
 	for _, t := range vectorTypes {
 		r.bound("mahalanobis", takes(t, t, weights), types.Float8, bindMahalanobis)[0].Distance = Mahalanobis
-		r.aggregate("inverse_variance", takes(t), weights, func(Call) func() State {
-			return func() State { return &spread{centroid: centroid{t: t}} }
-		})
-		r.aggregate("inverse_covariance", takes(t), weights, func(Call) func() State {
-			return func() State { return &spread{centroid: centroid{t: t}, full: true} }
-		})
+		for _, name := range []string{"inverse_variance", "inverse_covariance"} {
+			r.aggregate(name, takes(t), weights, func(c Call) func() State {
+				return func() State {
+					return &spread{centroid: centroid{t: t}, call: c, full: name == "inverse_covariance"}
+				}
+			})
+		}
 	}
 }
 
@@ -66,6 +68,7 @@ func bindMahalanobis(c Call) Impl {
 // and tends to S. Its inverse is scaled to a mean diagonal of 1, which keeps distances comparable with plain ones.
 type spread struct {
 	centroid
+	call    Call
 	full    bool
 	scatter []float64 // sums of products of deviations: the diagonal, or the upper triangle of a d x d matrix
 	delta   []float64
@@ -85,7 +88,11 @@ func (s *spread) Add(args []value) error {
 			WithHint("Use inverse_variance.")
 	}
 	if s.count == 1 {
-		s.delta, s.scatter = make([]float64, d), make([]float64, s.stride()*(d-1)+1)
+		size := s.stride()*(d-1) + 1
+		if err := s.call.Charge(8 * (d + size)); err != nil {
+			return err
+		}
+		s.delta, s.scatter = make([]float64, d), make([]float64, size)
 		return nil
 	}
 	for i, x := range s.t.Components(args[0], &s.buf) {
@@ -134,7 +141,7 @@ func (s *spread) Result() (value, error) {
 	}
 	dims := []types.Dim{{Len: d, Lower: 1}}
 	if s.full {
-		if err := invertSymmetric(d, m); err != nil {
+		if err := invertSymmetric(s.call.Env, d, m); err != nil {
 			return null, err
 		}
 		dims = append(dims, dims[0])
@@ -143,20 +150,42 @@ func (s *spread) Result() (value, error) {
 			m[i] = 1 / m[i]
 		}
 	}
-	elems, scale := make([]value, len(m)), s.meanDiagonal(m)
-	for i, w := range m {
-		elems[i] = types.Float(w / scale)
-	}
-	return types.BuildArray(dims, elems)
+	scale := s.meanDiagonal(m)
+	return types.BuildArray(s.call.Env, dims, func(yield func(value) bool) {
+		for i := 0; i < len(m) && yield(types.Float(m[i]/scale)); i++ {
+		}
+	})
 }
 
-// invertSymmetric replaces m, of which it reads the upper triangle, with its whole inverse.
-func invertSymmetric(d int, m []float64) error {
-	var factors mat.Cholesky
-	var inverse mat.SymDense
-	if !factors.Factorize(mat.NewSymDense(d, m)) || factors.InverseTo(&inverse) != nil {
-		return sqlerr.New(sqlerr.DataException, "the covariance matrix cannot be inverted")
+// invertSymmetric replaces m, of which it reads the upper triangle, with its whole inverse. Sweeping each pivot
+// in turn leaves the inverse's negative. A library's inversion would take as long, and no cancel could stop it.
+func invertSymmetric(env Env, d int, m []float64) error {
+	at := func(i, j int) *float64 { return &m[min(i, j)*d+max(i, j)] }
+	column := make([]float64, d)
+	for k := range d {
+		if err := limit.Hold(env, 8*len(m)); err != nil {
+			return err
+		}
+		for i := range column {
+			column[i] = *at(i, k)
+		}
+		pivot := column[k]
+		if !(pivot > 0) {
+			return sqlerr.New(sqlerr.DataException, "the covariance matrix cannot be inverted")
+		}
+		for i, x := range column {
+			floats.AddScaled(m[i*d+i:(i+1)*d], -x/pivot, column[i:])
+		}
+		for i, x := range column {
+			*at(i, k) = x / pivot
+		}
+		*at(k, k) = -1 / pivot
 	}
-	mat.NewDense(d, d, m).Copy(&inverse)
+	for i := range d {
+		for j := i; j < d; j++ {
+			m[i*d+j] = 0 - m[i*d+j] // which, unlike a plain minus, makes no -0
+			m[j*d+i] = m[i*d+j]
+		}
+	}
 	return nil
 }

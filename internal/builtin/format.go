@@ -1,8 +1,11 @@
 package builtin
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -10,24 +13,28 @@ import (
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/internal/types/decimal"
+	"vorodb/internal/types/limit"
 )
 
 func defineFormatting(r *Registry) {
 	r.contextual("concat", takes(types.Any), types.Text, func(c Call, args []value) (value, error) {
-		return join(c.Env, args, func(i int) types.Type { return c.Args[i] }, "", null)
+		return join(c.Env, slices.Values(args), func(i int) types.Type { return c.Args[i] }, "", null)
 	}).variadic().onNull().stable()
 	r.contextual("concat_ws", takes(types.Text, types.Any), types.Text, func(c Call, args []value) (value, error) {
 		if args[0].IsNull() {
 			return null, nil
 		}
-		return join(c.Env, args[1:], func(i int) types.Type { return c.Args[i+1] }, args[0].Text(), null)
+		return join(c.Env, slices.Values(args[1:]), func(i int) types.Type { return c.Args[i+1] }, args[0].Text(), null)
 	}).variadic().onNull().stable()
 	r.contextual("format", takes(types.Text), types.Text, format).stable()
 	r.contextual("format", takes(types.Text, types.Any), types.Text, format).variadic().onNull().stable()
 	for _, t := range takes(types.Text, types.AnyElement) {
 		quote := func(c Call, args []value) (value, error) {
 			s, err := Convert(c.Env, args[0], c.Args[0], types.Text, Explicit)
-			return text.makeUnless(quoteNullable(s), err)
+			if err != nil {
+				return null, err
+			}
+			return text.makeUnless(quoteNullable(c.Env, s))
 		}
 		r.contextual("quote_literal", takes(t), types.Text, quote).stable()
 		r.contextual("quote_nullable", takes(t), types.Text, quote).stable().onNull()
@@ -38,34 +45,40 @@ func defineFormatting(r *Registry) {
 }
 
 // join prints values between separators. A NULL prints as nullText, or is left out if that is NULL too.
-func join(env Env, values []value, typeOf func(i int) types.Type, separator string, nullText value) (value, error) {
+func join(env Env, values iter.Seq[value], typeOf func(i int) types.Type, separator string, nullText value) (_ value, err error) {
 	var out []byte
-	before := ""
-	for i, v := range values {
+	before, i := "", 0
+	for v := range values {
 		t := typeOf(i)
-		if v.IsNull() {
+		if i++; v.IsNull() {
 			v, t = nullText, types.Text
 		}
 		if v.IsNull() {
 			continue
 		}
-		out, before = t.AppendText(env, append(out, before...), v), separator
-		if err := types.CheckSize(int64(len(out))); err != nil {
+		out, err = t.AppendText(env, append(out, before...), v)
+		if err := cmp.Or(err, limit.Check(env, len(out))); err != nil {
 			return null, err
 		}
+		before = separator
 	}
 	return types.Bytes(out), nil
 }
 
-func quoteNullable(s value) string {
+func quoteNullable(env limit.Env, s value) (string, error) {
 	if s.IsNull() {
-		return "NULL"
+		return "NULL", nil
 	}
-	return types.QuoteLiteral(s.Text())
+	if err := limit.Check(env, s.Len()+strings.Count(s.Text(), "'")+strings.Count(s.Text(), `\`)); err != nil {
+		return "", err
+	}
+	return types.QuoteLiteral(s.Text()), nil
 }
 
 // specifier matches what follows a % of format: the argument's position, the flags, the width and the type.
 var specifier = regexp.MustCompile(`^(?:(\d+)\$)?(-*)(\d*)((?s).?)`)
+
+const maxSpecifier = 100
 
 func format(c Call, args []value) (value, error) {
 	if args[0].IsNull() {
@@ -77,12 +90,13 @@ func format(c Call, args []value) (value, error) {
 		if out.WriteString(literal); !found {
 			return makeText(out.String())
 		}
-		spec := specifier.FindStringSubmatch(after)
-		if rest = after[len(spec[0]):]; spec[0] == "%" {
+		if rest, found = strings.CutPrefix(after, "%"); found {
 			out.WriteByte('%')
 			next--
 			continue
 		}
+		spec := specifier.FindStringSubmatch(after[:min(len(after), maxSpecifier)])
+		rest = after[len(spec[0]):]
 		if spec[1] != "" {
 			next, _ = strconv.Atoi(spec[1])
 		}
@@ -91,7 +105,7 @@ func format(c Call, args []value) (value, error) {
 			return null, err
 		}
 		width, _ := strconv.ParseInt(spec[3], 10, 32)
-		if err := types.CheckSize(int64(out.Len()+len(s)) + width); err != nil {
+		if err := limit.Check(c.Env, out.Len()+max(len(s), int(width))); err != nil {
 			return null, err
 		}
 		if padding := strings.Repeat(" ", max(int(width)-utf8.RuneCountInString(s), 0)); spec[2] == "" {
@@ -102,7 +116,7 @@ func format(c Call, args []value) (value, error) {
 	}
 }
 
-func formatArgument(c Call, args []value, i int, verb string) (string, error) {
+func formatArgument(c Call, args []value, i int, verb string) (_ string, err error) {
 	switch {
 	case verb == "":
 		return "", errParameter("unterminated format() type specifier")
@@ -115,13 +129,15 @@ func formatArgument(c Call, args []value, i int, verb string) (string, error) {
 	}
 	s := args[i]
 	if !s.IsNull() {
-		s = types.String(c.Args[i].Format(c.Env, s))
+		if s, err = bytesUnless(c.Args[i].AppendText(c.Env, nil, s)); err != nil {
+			return "", err
+		}
 	}
 	switch {
 	case verb == "s":
 		return s.Text(), nil
 	case verb == "L":
-		return quoteNullable(s), nil
+		return quoteNullable(c.Env, s)
 	case s.IsNull():
 		return "", sqlerr.New(sqlerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
 	}

@@ -3,7 +3,7 @@
 // An operator is a function whose name is a symbol, and a cast is a function of one argument. A function is
 // bound once for each place that calls it, which yields a closure. The closure may keep state, such as a compiled
 // pattern, so only one goroutine may use it at a time. It never keeps the slice of arguments, and the values that
-// it returns never change.
+// it returns never change. One that may take long or build much answers to package limit.
 package builtin
 
 import (
@@ -22,8 +22,6 @@ type Env interface {
 	StatementTime() time.Time
 	// Notice sends the client a notice.
 	Notice(notice *sqlerr.Error)
-	// Interrupted returns an error once the statement is cancelled or has timed out.
-	Interrupted() error
 	// Random is the session's source of random numbers, which setseed seeds.
 	Random() *rand.PCG
 }
@@ -100,6 +98,8 @@ type Call struct {
 	Env    Env
 	Args   []types.Type // after coercion, so none is polymorphic
 	Result types.Type
+	// Charge is for an aggregate whose state is much larger than its arguments. The bytes count until the state is dropped.
+	Charge func(bytes int) error
 }
 
 // The forms of a bound function.

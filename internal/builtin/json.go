@@ -1,107 +1,142 @@
 package builtin
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"vorodb/internal/types"
 	"vorodb/internal/types/jsonb"
+	"vorodb/internal/types/limit"
 )
 
 // dialect reads documents of type json, which stay text, or of type jsonb. The functions on both are written once over it.
 // A child that is absent is NULL.
-type dialect struct {
-	types.Type
-	kind    func(v value) jsonb.Kind
-	members func(v value) (keys []string, children []value, err error)
-	field   func(v value, key string) (value, error)
-	index   func(v value, i int) (value, error)
-	unquote func(v value) (value, error) // of a string
+type dialect interface {
+	kind(v value) jsonb.Kind
+	length(array value) (int, error)
+	// members returns the function that gives each in turn, and then a NULL child.
+	members(v value) func() (key string, child value, err error)
+	field(v value, key string) (value, error)
+	index(v value, i int) (value, error)
+	// asText gives a child as ->> does: a string's content, NULL for null, and otherwise JSON text.
+	asText(env Env, child value) (value, error)
 }
 
-var jsonbDialect = dialect{
-	Type: types.JSONB,
-	kind: func(v value) jsonb.Kind { return v.JSONB().Kind() },
-	members: func(v value) (keys []string, children []value, err error) {
-		for key, child := range v.JSONB().Members() {
-			keys, children = append(keys, key), append(children, types.FromJSONB(child))
-		}
-		return keys, children, nil
-	},
-	field: func(v value, key string) (value, error) { return types.FromJSONB(v.JSONB().Field(key)), nil },
-	index: func(v value, i int) (value, error) {
-		if v.JSONB().Kind() < jsonb.Array && (i == 0 || i == -1) {
-			return v, nil // PostgreSQL keeps a scalar as an array of one, and it shows here
-		}
-		return types.FromJSONB(v.JSONB().Index(i)), nil
-	},
-	unquote: func(v value) (value, error) { return types.String(v.JSONB().Text()), nil },
-}
+type jsonbDialect struct{}
 
-var jsonDialect = dialect{
-	Type:    types.JSON,
-	kind:    func(v value) jsonb.Kind { return jsonb.KindOfText(v.Text()) },
-	members: splitJSON,
-	field: func(v value, key string) (value, error) {
-		keys, children, err := splitJSON(v)
-		for i := range slices.Backward(keys) {
-			if keys[i] == key && jsonb.KindOfText(v.Text()) == jsonb.Object {
-				return children[i], nil
-			}
-		}
-		return null, err
-	},
-	index: func(v value, i int) (value, error) {
-		_, children, err := splitJSON(v)
-		if i < 0 {
-			i += len(children)
-		}
-		if i < 0 || i >= len(children) || jsonb.KindOfText(v.Text()) != jsonb.Array {
-			return null, err
-		}
-		return children[i], nil
-	},
-	unquote: func(v value) (value, error) {
-		content, err := jsonb.AppendUnquoted(nil, strings.TrimSpace(v.Text()))
-		return types.Bytes(content), err
-	},
-}
+func (jsonbDialect) kind(v value) jsonb.Kind         { return v.JSONB().Kind() }
+func (jsonbDialect) length(array value) (int, error) { return array.JSONB().Len(), nil }
 
-func splitJSON(v value) ([]string, []value, error) {
-	keys, children, err := jsonb.SplitText(v.Text())
-	return keys, stringValues(children), err
-}
-
-func stringValues(list []string) []value {
-	values := make([]value, len(list))
-	for i, s := range list {
-		values[i] = types.String(s)
+func (jsonbDialect) members(v value) func() (string, value, error) {
+	next := 0
+	return func() (string, value, error) {
+		if next == v.JSONB().Len() {
+			return "", null, nil
+		}
+		key, child := v.JSONB().Member(next)
+		next++
+		return key, types.FromJSONB(child), nil
 	}
-	return values
 }
 
-// asText gives a child as ->> does: a string's content, NULL for null, and otherwise JSON text.
-func (d dialect) asText(v value, err error) (value, error) {
-	switch {
-	case err != nil || v.IsNull() || d.kind(v) == jsonb.Null:
-		return null, err
-	case d.kind(v) == jsonb.String:
-		return d.unquote(v)
-	case d.Is(types.JSONB) && d.kind(v) == jsonb.Number:
-		var digits [32]byte
-		return types.String(string(v.JSONB().Number().AppendText(digits[:0]))), nil
+func (jsonbDialect) field(v value, key string) (value, error) {
+	return types.FromJSONB(v.JSONB().Field(key)), nil
+}
+
+func (jsonbDialect) index(v value, i int) (value, error) {
+	if v.JSONB().Kind() < jsonb.Array && (i == 0 || i == -1) {
+		return v, nil // PostgreSQL keeps a scalar as an array of one, and it shows here
 	}
-	return types.Bytes(d.AppendText(nil, nil, v)), nil
+	return types.FromJSONB(v.JSONB().Index(i)), nil
+}
+
+func (jsonbDialect) asText(env Env, child value) (value, error) {
+	switch d := child.JSONB(); d.Kind() {
+	case jsonb.Null:
+		return null, nil
+	case jsonb.String:
+		return types.String(d.Text()), nil
+	case jsonb.Number:
+		return types.String(d.Number().String()), nil
+	default:
+		return bytesUnless(d.AppendText(env, nil))
+	}
+}
+
+type jsonDialect struct{}
+
+func (jsonDialect) kind(v value) jsonb.Kind { return jsonb.KindOfText(v.Text()) }
+
+func (d jsonDialect) length(array value) (int, error) {
+	for n, next := 0, d.members(array); ; n++ {
+		if _, child, err := next(); child.IsNull() || err != nil {
+			return n, err
+		}
+	}
+}
+
+func (jsonDialect) members(v value) func() (string, value, error) {
+	splitter := jsonb.Split(v.Text())
+	return func() (string, value, error) {
+		key, child, err := splitter.Next()
+		if child == "" {
+			return "", null, err
+		}
+		return key, types.String(child), err
+	}
+}
+
+func (d jsonDialect) field(v value, wanted string) (found value, _ error) {
+	if d.kind(v) != jsonb.Object {
+		return null, nil
+	}
+	for next := d.members(v); ; {
+		key, child, err := next()
+		if child.IsNull() || err != nil {
+			return found, err
+		}
+		if key == wanted { // of pairs with one key, the last counts
+			found = child
+		}
+	}
+}
+
+func (d jsonDialect) index(v value, i int) (value, error) {
+	if d.kind(v) != jsonb.Array {
+		return null, nil
+	}
+	if i < 0 {
+		n, _ := d.length(v) // only a key can fail
+		i += n
+	}
+	for next := d.members(v); i >= 0; i-- {
+		if _, child, err := next(); i == 0 || child.IsNull() {
+			return child, err
+		}
+	}
+	return null, nil
+}
+
+func (d jsonDialect) asText(_ Env, child value) (value, error) {
+	switch d.kind(child) {
+	case jsonb.Null:
+		return null, nil
+	case jsonb.String:
+		return text.makeUnless(jsonb.Unquote(child.Text()))
+	}
+	return child, nil
 }
 
 // follow walks a path of keys and subscripts.
-func (d dialect) follow(v value, path []value) (_ value, err error) {
-	if d.Is(types.JSON) {
+func follow(env Env, d dialect, v value, path iter.Seq[value]) (_ value, err error) {
+	if d == (jsonDialect{}) {
 		v = types.String(strings.TrimSpace(v.Text()))
 	}
-	for _, step := range path {
-		if v.IsNull() || step.IsNull() {
+	for step := range path {
+		if err := cmp.Or(err, limit.Err(env)); err != nil || v.IsNull() || step.IsNull() {
 			return null, err
 		}
 		if i, notNumber := strconv.Atoi(step.Text()); notNumber == nil && d.kind(v) == jsonb.Array {
@@ -113,54 +148,73 @@ func (d dialect) follow(v value, path []value) (_ value, err error) {
 	return v, err
 }
 
-// membersOf is members for a function that needs one kind of container.
-func (d dialect) membersOf(function string, want jsonb.Kind, v value) ([]string, []value, error) {
-	if d.kind(v) != want {
-		return nil, nil, errParameter("cannot call %s on a non-%s", function, want)
+func checkKind(function string, got, want jsonb.Kind) error {
+	if got != want {
+		return errParameter("cannot call %s on a non-%s", function, want)
 	}
-	return d.members(v)
+	return nil
 }
 
 func defineJSON(r *Registry) {
-	for _, d := range []dialect{jsonDialect, jsonbDialect} {
-		d.defineReaders(r, "", "", d.Type, func(v value, err error) (value, error) { return v, err })
-		d.defineReaders(r, ">", "_text", types.Text, d.asText)
-		prefix := d.Name()
-		pure1(r, prefix+"_typeof", raw(d.Type), text, func(v value) string { return d.kind(v).String() })
-		try1(r, prefix+"_array_length", raw(d.Type), integer, func(v value) (int, error) {
-			if d.Is(types.JSONB) && d.kind(v) == jsonb.Array {
-				return v.JSONB().Len(), nil
-			}
-			_, children, err := d.membersOf(prefix+"_array_length", jsonb.Array, v)
-			return len(children), err
-		})
-		r.set(prefix+"_object_keys", takes(d.Type), types.Text, func(_ Call, args []value) (Rows, error) {
-			keys, _, err := d.membersOf(prefix+"_object_keys", jsonb.Object, args[0])
-			return rowsOf(stringValues(keys)), err
-		})
-	}
+	defineDialect(r, types.JSON, jsonDialect{})
+	defineDialect(r, types.JSONB, jsonbDialect{})
+}
+
+func defineDialect(r *Registry, t types.Type, d dialect) {
+	prefix := t.Name()
+	pure1(r, prefix+"_typeof", raw(t), text, func(v value) string { return d.kind(v).String() })
+	try1(r, prefix+"_array_length", raw(t), integer, func(v value) (int, error) {
+		if err := checkKind(prefix+"_array_length", d.kind(v), jsonb.Array); err != nil {
+			return 0, err
+		}
+		return d.length(v)
+	})
+	r.set(prefix+"_object_keys", takes(t), types.Text, func(_ Call, args []value) (Rows, error) {
+		next := d.members(args[0])
+		return func(row []value) (bool, error) {
+			key, child, err := next()
+			row[0] = types.String(key)
+			return !child.IsNull(), err
+		}, checkKind(prefix+"_object_keys", d.kind(args[0]), jsonb.Object)
+	})
+	defineReaders(r, t, d, "", "", t)
+	defineReaders(r, t, d, ">", "_text", types.Text)
 }
 
 // defineReaders defines the operators and functions that give children, either as documents or as text.
-func (d dialect) defineReaders(r *Registry, operatorSuffix, suffix string, result types.Type, finish func(value, error) (value, error)) {
-	r.binary("->"+operatorSuffix, d.Type, types.Text, result, func(v, key value) (value, error) { return finish(d.field(v, key.Text())) })
-	r.binary("->"+operatorSuffix, d.Type, types.Int4, result, func(v, i value) (value, error) { return finish(d.index(v, integer.read(i))) })
-	r.binary("#>"+operatorSuffix, d.Type, types.Text.Array(), result, func(v, path value) (value, error) {
-		return finish(d.follow(v, path.Array().Values()))
-	})
-	r.nary(d.Name()+"_extract_path"+suffix, takes(d.Type, types.Text), result, func(args []value) (value, error) {
-		return finish(d.follow(args[0], args[1:]))
+func defineReaders(r *Registry, t types.Type, d dialect, operatorSuffix, suffix string, result types.Type) {
+	finish := func(env Env, child value, err error) (value, error) {
+		if err != nil || child.IsNull() || result == t {
+			return child, err
+		}
+		return d.asText(env, child)
+	}
+	operator := func(name string, selector types.Type, find func(env Env, v, selector value) (value, error)) {
+		r.bound(name+operatorSuffix, takes(t, selector), result, func(c Call) Impl {
+			return Impl{Binary: func(v, selector value) (value, error) {
+				child, err := find(c.Env, v, selector)
+				return finish(c.Env, child, err)
+			}}
+		})
+	}
+	operator("->", types.Text, func(_ Env, v, key value) (value, error) { return d.field(v, key.Text()) })
+	operator("->", types.Int4, func(_ Env, v, i value) (value, error) { return d.index(v, int(i.Int())) })
+	operator("#>", types.Text.Array(), func(env Env, v, path value) (value, error) { return follow(env, d, v, path.Array().All()) })
+	r.contextual(t.Name()+"_extract_path"+suffix, takes(t, types.Text), result, func(c Call, args []value) (value, error) {
+		child, err := follow(c.Env, d, args[0], slices.Values(args[1:]))
+		return finish(c.Env, child, err)
 	}).variadic()
 
 	expand := func(name string, kind jsonb.Kind, result types.Type, columns ...types.Field) {
-		name = d.Name() + name + suffix
-		r.set(name, takes(d.Type), result, func(_ Call, args []value) (Rows, error) {
-			keys, children, err := d.membersOf(name, kind, args[0])
-			return countedRows(len(children), func(i int, row []value) (err error) {
-				row[0] = types.String(keys[i])
-				row[len(columns)-1], err = finish(children[i], nil)
-				return err
-			}), err
+		name = t.Name() + name + suffix
+		r.set(name, takes(t), result, func(c Call, args []value) (Rows, error) {
+			next := d.members(args[0])
+			return func(row []value) (bool, error) {
+				key, child, err := next()
+				row[0] = types.String(key)
+				row[len(columns)-1], err = finish(c.Env, child, err)
+				return !child.IsNull(), err
+			}, checkKind(name, d.kind(args[0]), kind)
 		}).columns(columns...)
 	}
 	child := types.Field{Name: "value", Type: result}

@@ -1,163 +1,204 @@
 package builtin
 
 import (
-	"slices"
 	"strconv"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/internal/types/jsonb"
+	"vorodb/internal/types/limit"
 )
 
 func defineJSONB(r *Registry) {
 	keys := anyArray.as(types.Text.Array())
-	pure2(r, "@> jsonb_contains", doc, doc, boolean, jsonb.Value.Contains)
-	pure2(r, "<@ jsonb_contained", doc, doc, boolean, func(part, whole jsonb.Value) bool { return whole.Contains(part) })
+	long2(r, "@> jsonb_contains", doc, doc, boolean, func(env limit.Env, whole, part jsonb.Value) (bool, error) { return whole.Contains(env, part) })
+	long2(r, "<@ jsonb_contained", doc, doc, boolean, func(env limit.Env, part, whole jsonb.Value) (bool, error) { return whole.Contains(env, part) })
 	pure2(r, "? jsonb_exists", doc, text, boolean, jsonb.Value.Has)
-	someKey := func(d jsonb.Value, keys types.Array, present bool) bool {
-		for i := range keys.Len() {
-			if key := keys.At(i); !key.IsNull() && d.Has(key.Text()) == present {
-				return true
+	// One key that is present, or one that is absent, settles each of these.
+	for names, decisive := range map[string]bool{"?| jsonb_exists_any": true, "?& jsonb_exists_all": false} {
+		long2(r, names, doc, keys, boolean, func(env limit.Env, d jsonb.Value, keys types.Array) (bool, error) {
+			for key := range keys.All() {
+				if err := limit.Err(env); err != nil || !key.IsNull() && d.Has(key.Text()) == decisive {
+					return decisive, err
+				}
 			}
-		}
-		return false
+			return !decisive, nil
+		})
 	}
-	pure2(r, "?| jsonb_exists_any", doc, keys, boolean, func(d jsonb.Value, keys types.Array) bool { return someKey(d, keys, true) })
-	pure2(r, "?& jsonb_exists_all", doc, keys, boolean, func(d jsonb.Value, keys types.Array) bool { return !someKey(d, keys, false) })
-	pure1(r, "jsonb_pretty", doc, text, func(d jsonb.Value) string { return string(jsonb.Pretty.Append(nil, d)) })
-	pure1(r, "jsonb_strip_nulls", doc, doc, stripNulls)
-	try2(r, "|| jsonb_concat", doc, doc, doc, concatDocuments)
-	try2(r, "-", doc, text, doc, func(d jsonb.Value, key string) (jsonb.Value, error) { return deleteKeys(d, []value{types.String(key)}) })
-	try2(r, "-", doc, keys, doc, func(d jsonb.Value, keys types.Array) (jsonb.Value, error) {
+	long1(r, "jsonb_pretty", doc, raw(types.Text), func(env limit.Env, d jsonb.Value) (value, error) { return bytesUnless(d.Pretty(env)) })
+	long1(r, "jsonb_strip_nulls", doc, doc, func(env limit.Env, d jsonb.Value) (jsonb.Value, error) {
+		b := jsonb.Builder{Env: env}
+		addWithoutNulls(&b, "", d)
+		return b.Value()
+	})
+	long2(r, "|| jsonb_concat", doc, doc, doc, concatDocuments)
+	long2(r, "-", doc, text, doc, func(env limit.Env, d jsonb.Value, key string) (jsonb.Value, error) {
+		return deleteKeys(env, d, func(s string) bool { return s == key })
+	})
+	long2(r, "-", doc, keys, doc, func(env limit.Env, d jsonb.Value, keys types.Array) (jsonb.Value, error) {
 		if keys.Rank() > 1 {
 			return "", errSubscripts()
 		}
-		return deleteKeys(d, keys.Values())
+		unwanted := map[string]bool{}
+		for key := range keys.All() {
+			if err := limit.Hold(env, 48*len(unwanted)); err != nil {
+				return "", err
+			}
+			if !key.IsNull() {
+				unwanted[key.Text()] = true
+			}
+		}
+		return deleteKeys(env, d, func(s string) bool { return unwanted[s] })
 	})
-	try2(r, "-", doc, integer, doc, func(d jsonb.Value, i int) (jsonb.Value, error) {
+	long2(r, "-", doc, integer, doc, func(env limit.Env, d jsonb.Value, i int) (jsonb.Value, error) {
 		if d.Kind() != jsonb.Array {
 			return "", errParameter("cannot delete from %s using integer index", d.Kind())
 		}
-		return edit{}.apply(d, []value{types.String(strconv.Itoa(i))}, 0)
+		return edit{path: types.NewArray([]value{types.String(strconv.Itoa(i))}).Array()}.apply(env, d)
 	})
-	r.binary("#-", types.JSONB, keys.Type, types.JSONB, func(d, path value) (value, error) { return edit{}.run(d, path) })
+	long2(r, "#-", doc, keys, doc, func(env limit.Env, d jsonb.Value, path types.Array) (jsonb.Value, error) {
+		return edit{path: path}.apply(env, d)
+	})
 	editing := takes(types.JSONB, keys.Type, types.JSONB, types.Boolean)
-	r.nary("jsonb_set", editing, types.JSONB, func(args []value) (value, error) {
-		return edit{child: args[2].JSONB(), create: args[3].Bool()}.run(args[0], args[1])
+	r.contextual("jsonb_set", editing, types.JSONB, func(c Call, args []value) (value, error) {
+		return doc.makeUnless(edit{path: args[1].Array(), child: args[2].JSONB(), create: args[3].Bool()}.apply(c.Env, args[0].JSONB()))
 	}).named("jsonb_in path replacement create_if_missing").defaults(types.Bool(true))
-	r.nary("jsonb_insert", editing, types.JSONB, func(args []value) (value, error) {
-		return edit{child: args[2].JSONB(), create: true, insert: true, after: args[3].Bool()}.run(args[0], args[1])
+	r.contextual("jsonb_insert", editing, types.JSONB, func(c Call, args []value) (value, error) {
+		e := edit{path: args[1].Array(), child: args[2].JSONB(), create: true, insert: true, after: args[3].Bool()}
+		return doc.makeUnless(e.apply(c.Env, args[0].JSONB()))
 	}).named("jsonb_in path replacement insert_after").defaults(types.Bool(false))
 }
 
-func membersOf(d jsonb.Value) (members []jsonb.Member) {
-	for key, child := range d.Members() {
-		members = append(members, jsonb.Member{Key: key, Value: child})
-	}
-	return members
-}
-
 // concatDocuments merges two objects. Anything else that is no array counts as an array of one.
-func concatDocuments(a, b jsonb.Value) (jsonb.Value, error) {
-	kind := min(max(a.Kind(), jsonb.Array), max(b.Kind(), jsonb.Array))
-	var members []jsonb.Member
-	for _, d := range []jsonb.Value{a, b} {
-		if d.Kind() == kind {
-			members = append(members, membersOf(d)...)
-		} else {
-			members = append(members, jsonb.Member{Value: d})
+func concatDocuments(env limit.Env, left, right jsonb.Value) (jsonb.Value, error) {
+	kind := min(max(left.Kind(), jsonb.Array), max(right.Kind(), jsonb.Array))
+	b := jsonb.Builder{Env: env}
+	b.Nest("", kind, func() {
+		for _, d := range [...]jsonb.Value{left, right} {
+			if d.Kind() != kind {
+				b.Add("", d)
+				continue
+			}
+			for key, child := range d.Members() {
+				b.Add(key, child)
+			}
 		}
-	}
-	joined := jsonb.Build(kind, members)
-	return joined, joined.CheckDepth()
+	})
+	return b.Value()
 }
 
 // deleteKeys drops an object's pairs, or an array's strings.
-func deleteKeys(d jsonb.Value, keys []value) (jsonb.Value, error) {
+func deleteKeys(env limit.Env, d jsonb.Value, unwanted func(string) bool) (jsonb.Value, error) {
 	if d.Kind() < jsonb.Array {
 		return "", errParameter("cannot delete from scalar")
 	}
-	unwanted := map[string]bool{}
-	for _, key := range slices.DeleteFunc(keys, value.IsNull) {
-		unwanted[key.Text()] = true
-	}
-	return jsonb.Build(d.Kind(), slices.DeleteFunc(membersOf(d), func(m jsonb.Member) bool {
-		if d.Kind() == jsonb.Object {
-			return unwanted[m.Key]
+	b := jsonb.Builder{Env: env}
+	b.Nest("", d.Kind(), func() {
+		for key, child := range d.Members() {
+			if d.Kind() == jsonb.Object && unwanted(key) || d.Kind() == jsonb.Array && child.Kind() == jsonb.String && unwanted(child.Text()) {
+				continue
+			}
+			b.Add(key, child)
 		}
-		return m.Value.Kind() == jsonb.String && unwanted[m.Value.Text()]
-	})), nil
+	})
+	return b.Value()
 }
 
-func stripNulls(d jsonb.Value) jsonb.Value {
+func addWithoutNulls(b *jsonb.Builder, key string, d jsonb.Value) {
 	if d.Kind() < jsonb.Array {
-		return d
+		b.Add(key, d)
+		return
 	}
-	var kept []jsonb.Member
-	for key, child := range d.Members() {
-		if d.Kind() == jsonb.Array || child.Kind() != jsonb.Null {
-			kept = append(kept, jsonb.Member{Key: key, Value: stripNulls(child)})
+	b.Nest(key, d.Kind(), func() {
+		for key, child := range d.Members() {
+			if d.Kind() == jsonb.Array || child.Kind() != jsonb.Null {
+				addWithoutNulls(b, key, child)
+			}
 		}
-	}
-	return jsonb.Build(d.Kind(), kept)
+	})
 }
 
 // edit is a change at the end of a path. With no child, it deletes.
 type edit struct {
+	path                  types.Array
 	child                 jsonb.Value
 	create, insert, after bool
 }
 
-func (e edit) run(d, path value) (value, error) {
+func (e edit) apply(env limit.Env, d jsonb.Value) (jsonb.Value, error) {
 	switch {
-	case path.Array().Rank() > 1:
-		return null, errSubscripts()
-	case d.JSONB().Kind() < jsonb.Array:
-		return null, errParameter("cannot change a path in a scalar")
-	case path.Array().Len() == 0 || d.JSONB().Len() == 0 && !e.create:
+	case e.path.Rank() > 1:
+		return "", errSubscripts()
+	case d.Kind() < jsonb.Array:
+		return "", errParameter("cannot change a path in a scalar")
+	case e.path.Len() == 0 || d.Len() == 0 && !e.create:
 		return d, nil
 	}
-	changed, err := e.apply(d.JSONB(), path.Array().Values(), 0)
-	if err != nil {
-		return null, err
-	}
-	return doc.makeUnless(changed, changed.CheckDepth())
+	b := jsonb.Builder{Env: env}
+	e.add(&b, "", d, 0)
+	return b.Value()
 }
 
-func (e edit) apply(d jsonb.Value, path []value, level int) (_ jsonb.Value, err error) {
-	if path[level].IsNull() {
-		return "", sqlerr.New(sqlerr.NullValueNotAllowed, "path element at position %d is null", level+1)
+// add adds d, which so many steps of the path lead to, as the edit changes it.
+func (e edit) add(b *jsonb.Builder, key string, d jsonb.Value, level int) {
+	switch {
+	case level == e.path.Len():
+		e.addTarget(b, key, d)
+	case e.path.At(level).IsNull():
+		b.Fail(sqlerr.New(sqlerr.NullValueNotAllowed, "path element at position %d is null", level+1))
+	case d.Kind() < jsonb.Array:
+		b.Add(key, d)
+	default:
+		b.Nest(key, d.Kind(), func() { e.addMembers(b, d, level) })
 	}
-	if d.Kind() < jsonb.Array {
-		return d, nil
-	}
-	members, step, last := membersOf(d), path[level].Text(), level == len(path)-1
-	added := jsonb.Member{Key: step, Value: e.child}
-	at := slices.IndexFunc(members, func(m jsonb.Member) bool { return m.Key == step })
+}
+
+func (e edit) addMembers(b *jsonb.Builder, d jsonb.Value, level int) {
+	step, n := e.path.At(level).Text(), d.Len()
+	at := 0
 	if d.Kind() == jsonb.Array {
 		i, err := strconv.ParseInt(step, 10, 32)
-		if err != nil {
-			return "", sqlerr.New(sqlerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, level+1, step)
+		if at = int(i); err != nil {
+			b.Fail(sqlerr.New(sqlerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, level+1, step))
+		} else if at < 0 {
+			at += n
 		}
-		if at, added.Key = int(i), ""; at < 0 {
-			at += len(members)
+	} else {
+		for key := range d.Members() {
+			if key == step {
+				break
+			}
+			at++
 		}
 	}
-	switch found := at >= 0 && at < len(members); {
-	case !found && last && e.create:
-		members = slices.Insert(members, min(max(at, 0), len(members)), added)
-	case !found:
-		return d, nil
-	case !last:
-		members[at].Value, err = e.apply(members[at].Value, path, level+1)
-	case e.child == "":
-		members = slices.Delete(members, at, at+1)
-	case !e.insert:
-		members[at] = added
-	case d.Kind() == jsonb.Object:
-		return "", errParameter("cannot replace existing key")
-	default:
-		members = slices.Insert(members, at+int(types.Bool(e.after).Int()), added)
+	last := level == e.path.Len()-1
+	if last && e.insert && d.Kind() == jsonb.Object && at < n {
+		b.Fail(errParameter("cannot replace existing key"))
 	}
-	return jsonb.Build(d.Kind(), members), err
+	if last && e.create && at < 0 {
+		b.Add(step, e.child)
+	}
+	for i := range n {
+		if key, child := d.Member(i); i == at {
+			e.add(b, key, child, level+1)
+		} else {
+			b.Add(key, child)
+		}
+	}
+	if last && e.create && at >= n {
+		b.Add(step, e.child)
+	}
+}
+
+// addTarget adds what takes the place of the member that the path ends at.
+func (e edit) addTarget(b *jsonb.Builder, key string, old jsonb.Value) {
+	if e.insert && e.after {
+		b.Add(key, old)
+	}
+	if e.child != "" {
+		b.Add(key, e.child)
+	}
+	if e.insert && !e.after {
+		b.Add(key, old)
+	}
 }

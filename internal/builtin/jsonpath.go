@@ -7,10 +7,10 @@ import (
 	"vorodb/internal/types/jsonpath"
 )
 
-var noVariables = jsonb.Build(jsonb.Object, nil)
+var noVariables, _ = jsonb.Parse(nil, "{}")
 
 // pathQuery returns the function that runs a call whose arguments are a document, a path and perhaps its variables.
-func pathQuery() func(args []value) ([]jsonb.Value, error) {
+func pathQuery(env Env) func(args []value) ([]jsonb.Value, error) {
 	compile := memo(jsonpath.Compile)
 	return func(args []value) ([]jsonb.Value, error) {
 		path, err := compile(args[1].Text())
@@ -18,9 +18,9 @@ func pathQuery() func(args []value) ([]jsonb.Value, error) {
 			return nil, err
 		}
 		if len(args) > 2 {
-			return path.Query(args[0].JSONB(), args[2].JSONB())
+			return path.Query(env, args[0].JSONB(), args[2].JSONB())
 		}
-		return path.Query(args[0].JSONB(), noVariables)
+		return path.Query(env, args[0].JSONB(), noVariables)
 	}
 }
 
@@ -29,22 +29,22 @@ func defineJSONPath(r *Registry) {
 	optional := func(a aliases) aliases {
 		return a.named("target path vars silent").defaults(types.FromJSONB(noVariables), types.Bool(false))
 	}
-	define := func(name, operator string, result types.Type, finish func(items []jsonb.Value, silent bool) (value, error)) {
-		bind := func(Call) Impl {
-			query := pathQuery()
+	define := func(name, operator string, result types.Type, finish func(env Env, items []jsonb.Value, silent bool) (value, error)) {
+		bind := func(c Call) Impl {
+			query := pathQuery(c.Env)
 			return Impl{Nary: func(args []value) (value, error) {
 				items, err := query(args)
 				if err != nil {
 					return null, err
 				}
-				return finish(items, len(args) == 2 || args[3].Bool())
+				return finish(c.Env, items, len(args) == 2 || args[3].Bool())
 			}}
 		}
 		optional(r.bound(name, params, result, bind))
 		r.bound(operator, params[:2], result, bind)
 	}
-	define("jsonb_path_exists", "@?", types.Boolean, func(items []jsonb.Value, _ bool) (value, error) { return types.Bool(len(items) > 0), nil })
-	define("jsonb_path_match", "@@", types.Boolean, func(items []jsonb.Value, silent bool) (value, error) {
+	define("jsonb_path_exists", "@?", types.Boolean, func(_ Env, items []jsonb.Value, _ bool) (value, error) { return types.Bool(len(items) > 0), nil })
+	define("jsonb_path_match", "@@", types.Boolean, func(_ Env, items []jsonb.Value, silent bool) (value, error) {
 		switch single := len(items) == 1; {
 		case single && (items[0].Kind() == jsonb.True || items[0].Kind() == jsonb.False):
 			return types.Bool(items[0].Kind() == jsonb.True), nil
@@ -53,25 +53,26 @@ func defineJSONPath(r *Registry) {
 		}
 		return null, sqlerr.New(sqlerr.SingletonSQLJSONItemRequired, "single boolean result is expected")
 	})
-	define("jsonb_path_query_first", "", types.JSONB, func(items []jsonb.Value, _ bool) (value, error) {
-		return types.FromJSONB(append(items, "")[0]), nil
-	})
-	define("jsonb_path_query_array", "", types.JSONB, func(items []jsonb.Value, _ bool) (value, error) {
-		members := make([]jsonb.Member, len(items))
-		for i, item := range items {
-			members[i].Value = item
+	define("jsonb_path_query_first", "", types.JSONB, func(_ Env, items []jsonb.Value, _ bool) (value, error) {
+		if len(items) == 0 {
+			return null, nil
 		}
-		array := jsonb.Build(jsonb.Array, members)
-		return doc.makeUnless(array, array.CheckDepth())
+		return types.FromJSONB(items[0]), nil
 	})
-	optional(r.bound("jsonb_path_query", params, types.JSONB, func(Call) Impl {
-		query := pathQuery()
-		return Impl{Set: func(args []value) (Rows, error) {
+	define("jsonb_path_query_array", "", types.JSONB, func(env Env, items []jsonb.Value, _ bool) (value, error) {
+		b := jsonb.Builder{Env: env}
+		b.Nest("", jsonb.Array, func() {
+			for _, item := range items {
+				b.Add("", item)
+			}
+		})
+		return doc.makeUnless(b.Value())
+	})
+	optional(r.boundSet("jsonb_path_query", params, types.JSONB, func(c Call) Set {
+		query := pathQuery(c.Env)
+		return func(args []value) (Rows, error) {
 			items, err := query(args)
-			return countedRows(len(items), func(i int, row []value) error {
-				row[0] = types.FromJSONB(items[i])
-				return nil
-			}), err
-		}}
-	}))[0].ReturnsSet = true
+			return countedRows(len(items), func(i int) value { return types.FromJSONB(items[i]) }), err
+		}
+	}))
 }

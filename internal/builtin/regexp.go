@@ -1,14 +1,14 @@
 package builtin
 
 import (
-	"errors"
 	"regexp"
-	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
+	"vorodb/internal/types/regex"
 )
 
 type regexpSource struct{ pattern, flags string }
@@ -31,7 +31,10 @@ func translateRegexp(pattern string) string {
 	})
 }
 
-func compileRegexp(source regexpSource) (*regexp.Regexp, error) {
+func compileRegexp(source regexpSource) (*regex.Regexp, error) {
+	if err := regex.CheckSize(len(source.pattern)); err != nil {
+		return nil, err
+	}
 	pattern, fold, lines := translateRegexp(source.pattern), "", "(?s)"
 	for _, flag := range source.flags {
 		switch flag {
@@ -52,103 +55,124 @@ func compileRegexp(source regexpSource) (*regexp.Regexp, error) {
 			return nil, errParameter(`invalid regular expression option: "%c"`, flag)
 		}
 	}
-	re, err := regexp.Compile(fold + lines + pattern)
-	if cause, ok := errors.AsType[*syntax.Error](err); ok {
-		if needsBacktracks.MatchString(pattern) {
-			return nil, sqlerr.Unsupported("a back reference or a lookaround in a regular expression")
-		}
-		return nil, sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", cause.Code)
-	}
-	if !lazyQuantifier.MatchString(pattern) {
-		re.Longest()
+	re, err := regex.Compile(fold+lines+pattern, !lazyQuantifier.MatchString(pattern))
+	if err != nil && needsBacktracks.MatchString(pattern) {
+		return nil, sqlerr.Unsupported("a back reference or a lookaround in a regular expression")
 	}
 	return re, err
 }
 
-// compileMatcher returns a test that a cancel can stop, if its steps, the string's length times the pattern's, may be many.
 func compileMatcher(source regexpSource) (matcher, error) {
-	const manySteps, maxRepeats = 1 << 24, 1000
 	re, err := compileRegexp(source)
-	size := len(source.pattern)
-	if strings.Contains(source.pattern, "{") {
-		size *= maxRepeats
-	}
-	return func(env Env, s string) (bool, error) {
-		if env == nil || len(s)*size < manySteps {
-			return re.MatchString(s), nil
-		}
-		return re.MatchReader(interruptible{strings.NewReader(s), env}), env.Interrupted()
-	}, err
+	return re.Match, err
 }
 
-// interruptible is a text that ends when its statement is cancelled.
-type interruptible struct {
-	text *strings.Reader
-	env  Env
-}
-
-func (r interruptible) ReadRune() (rune, int, error) {
-	if err := r.env.Interrupted(); err != nil {
-		return 0, 0, err
-	}
-	return r.text.ReadRune()
-}
-
-// search is one call of a function whose arguments begin with a string and a pattern, and end with flags.
+// search is one call of a function whose arguments begin with a string and a pattern.
 type search struct {
-	*regexp.Regexp
+	env    Env
+	re     *regex.Regexp
 	s      string
+	from   int // where the next match may start; past the end once there can be none
 	global bool
 }
 
-// searcher returns the function that prepares each call's search.
-func searcher(name string, allowsGlobal bool) func(args []value) (search, error) {
+// searcher returns the function that prepares each call's search. The flags are the last argument, if there are so many.
+func searcher(env Env, name string, flagsAt int) func(args []value) (*search, error) {
 	compile := memo(compileRegexp)
-	return func(args []value) (search, error) {
-		flags := args[len(args)-1].Text()
+	return func(args []value) (*search, error) {
+		flags := ""
+		if flagsAt < len(args) {
+			flags = args[flagsAt].Text()
+		}
 		re, err := compile(regexpSource{args[1].Text(), flags})
 		global := strings.Contains(flags, "g")
-		if err == nil && global && !allowsGlobal {
+		if err == nil && global && name != "regexp_replace" && name != "regexp_matches" {
 			err = errParameter(`%s() does not support the "global" option`, name)
 		}
-		return search{re, args[0].Text(), global}, err
+		return &search{env: env, re: re, s: args[0].Text(), global: global}, err
 	}
 }
 
-// matches returns the offsets of the first match and its groups, or of all if the search is global.
-func (q search) matches() [][]int {
-	if q.global {
-		return q.FindAllStringSubmatchIndex(q.s, types.MaxArrayLen)
+// next returns the offsets of the next match and its groups, or nil. Unless the search is global, there is only one.
+func (q *search) next() ([]int, error) {
+	if q.from > len(q.s) {
+		return nil, nil
 	}
-	return q.FindAllStringSubmatchIndex(q.s, 1)
+	match, err := q.re.Find(q.env, q.s, q.from)
+	if q.from = len(q.s) + 1; match == nil || err != nil || !q.global {
+		return match, err
+	}
+	if q.from = match[1]; match[0] == match[1] {
+		q.from += max(types.RuneOffset(q.s[q.from:], 1), 1)
+	}
+	return match, nil
 }
 
-// groups returns what each group matched, or the whole match if there are no groups.
-func (q search) groups(match []int) (groups []value) {
-	for match = match[min(2, len(match)-2):]; len(match) > 0; match = match[2:] {
-		if groups = append(groups, null); match[0] >= 0 {
-			groups[len(groups)-1] = types.String(q.s[match[0]:match[1]])
+// group returns what a group matched. The whole match is group 0.
+func (q *search) group(match []int, i int) value {
+	if 2*i >= len(match) || match[2*i] < 0 {
+		return null
+	}
+	return types.String(q.s[match[2*i]:match[2*i+1]])
+}
+
+// firstGroup is 1, or else 0 since there are no groups.
+func firstGroup(match []int) int { return min(len(match)/2-1, 1) }
+
+// groups returns an array of what each group matched, or of the whole match if there are none.
+func (q *search) groups(match []int) (value, error) {
+	return types.BuildArray(q.env, nil, func(yield func(value) bool) {
+		for i := firstGroup(match); i < len(match)/2 && yield(q.group(match, i)); i++ {
 		}
-	}
-	return groups
+	})
 }
 
-// split ignores the empty matches at either end.
-func (q search) split() (parts []value) {
+func (q *search) matches() Rows {
+	return func(row []value) (bool, error) {
+		match, err := q.next()
+		if match != nil && err == nil {
+			row[0], err = q.groups(match)
+		}
+		return match != nil, err
+	}
+}
+
+// split ignores the empty matches at either end, and those that follow another match.
+func (q *search) split() Rows {
 	start := 0
-	for _, match := range q.FindAllStringIndex(q.s, types.MaxArrayLen) {
-		if match[1] > start && match[0] < len(q.s) {
-			parts, start = append(parts, types.String(q.s[start:match[0]])), match[1]
+	q.global = true
+	return func(row []value) (bool, error) {
+		for start <= len(q.s) {
+			switch match, err := q.next(); {
+			case match == nil || err != nil:
+				row[0], start = types.String(q.s[start:]), len(q.s)+1
+				return true, err
+			case match[1] > start && match[0] < len(q.s):
+				row[0], start = types.String(q.s[start:match[0]]), match[1]
+				return true, nil
+			}
+		}
+		return false, nil
+	}
+}
+
+func (q *search) count() (value, error) {
+	q.global = true
+	for n := 0; ; n++ {
+		if match, err := q.next(); match == nil || err != nil {
+			return integer.makeUnless(n, err)
 		}
 	}
-	return append(parts, types.String(q.s[start:]))
 }
 
 // replace reads \1 to \9 in replacement as a group, \& as the match and \\ as a backslash.
-func (q search) replace(replacement string) (value, error) {
+func (q *search) replace(replacement string) (value, error) {
 	var out []byte
-	end := 0
-	for _, match := range q.matches() {
+	for end := 0; ; {
+		match, err := q.next()
+		if match == nil || err != nil {
+			return bytesUnless(append(out, q.s[end:]...), err)
+		}
 		out, end = append(out, q.s[end:match[0]]...), match[1]
 		for rest := replacement; rest != ""; rest = rest[1:] {
 			group := -1
@@ -160,87 +184,75 @@ func (q search) replace(replacement string) (value, error) {
 			}
 			if group < 0 || rest[0] == '\\' {
 				out = append(out, rest[0])
-			} else if 2*group < len(match) && match[2*group] >= 0 {
-				out = append(out, q.s[match[2*group]:match[2*group+1]]...)
+			} else {
+				out = append(out, q.group(match, group).Bytes()...)
 			}
-			if err := types.CheckSize(int64(len(out))); err != nil {
+			if err := limit.Check(q.env, len(out)); err != nil {
 				return null, err
 			}
 		}
 	}
-	return types.Bytes(append(out, q.s[end:]...)), nil
 }
 
 func definePatterns(r *Registry) {
 	defineMatchOperator(r, "~~", compileLike)
 	defineMatchOperator(r, "~~*", compileILike)
 	for name, flags := range map[string]string{"~": "", "~*": "i"} {
-		defineMatchOperator(r, name, func(pattern string) (matcher, error) { return compileMatcher(regexpSource{pattern, flags}) })
+		defineMatchOperator(r, name, func(_ limit.Env, pattern string) (matcher, error) {
+			return compileMatcher(regexpSource{pattern, flags})
+		})
 	}
-	try2(r, "like_escape", text, text, text, likeEscape)
-	try2(r, "similar_to_escape", text, text, text, similarToEscape).defaults(types.String(`\`))
+	long2(r, "like_escape", text, text, text, likeEscape)
+	long2(r, "similar_to_escape", text, text, text, similarToEscape).defaults(types.String(`\`))
 
 	// scalar defines a function of n strings. With flags, they are a further string, which may be left out.
-	scalar := func(name string, n int, flags bool, result types.Type, f func(q search, args []value) (value, error)) {
-		args := takes(types.Text, types.Text, types.Text, types.Text)[:n+int(types.Bool(flags).Int())]
-		defined := r.bound(name, args, result, func(Call) Impl {
-			prepare := searcher(name, name == "regexp_replace")
+	texts := takes(types.Text, types.Text, types.Text, types.Text)
+	scalar := func(name string, n int, flags bool, result types.Type, f func(q *search, args []value) (value, error)) {
+		bind := func(c Call) Impl {
+			prepare := searcher(c.Env, name, n)
 			return Impl{Nary: func(args []value) (value, error) {
-				if !flags {
-					args = append(args[:n:n], types.String(""))
-				}
 				q, err := prepare(args)
 				if err != nil {
 					return null, err
 				}
 				return f(q, args)
 			}}
-		})
+		}
 		if flags {
-			defined.defaults(types.String(""))
+			r.bound(name, texts[:n+1], result, bind).defaults(types.String(""))
+		} else {
+			r.bound(name, texts[:n], result, bind)
 		}
 	}
-	first := func(f func(q search, match []int) value) func(search, []value) (value, error) {
-		return func(q search, _ []value) (value, error) {
-			if match := q.FindStringSubmatchIndex(q.s); match != nil {
-				return f(q, match), nil
+	first := func(otherwise value, f func(q *search, match []int) (value, error)) func(*search, []value) (value, error) {
+		return func(q *search, _ []value) (value, error) {
+			match, err := q.next()
+			if match == nil || err != nil {
+				return otherwise, err
 			}
-			return null, nil
+			return f(q, match)
 		}
 	}
-	scalar("regexp_like", 2, true, types.Boolean, func(q search, _ []value) (value, error) { return types.Bool(q.MatchString(q.s)), nil })
-	scalar("regexp_replace", 3, true, types.Text, func(q search, args []value) (value, error) { return q.replace(args[2].Text()) })
-	scalar("regexp_split_to_array", 2, true, types.Text.Array(), func(q search, _ []value) (value, error) { return types.BuildArray(nil, q.split()) })
-	scalar("regexp_match", 2, true, types.Text.Array(), first(func(q search, match []int) value { return types.NewArray(q.groups(match)) }))
-	scalar("substring", 2, false, types.Text, first(func(q search, match []int) value { return q.groups(match)[0] }))
-	scalar("regexp_substr", 2, false, types.Text, first(func(q search, match []int) value { return q.groups(match[:2])[0] }))
-	scalar("regexp_count", 2, false, types.Int4, func(q search, _ []value) (value, error) {
-		return integer.make(len(q.FindAllStringIndex(q.s, types.MaxArrayLen)))
-	})
-	scalar("regexp_instr", 2, false, types.Int4, func(q search, _ []value) (value, error) {
-		if match := q.FindStringIndex(q.s); match != nil {
-			return integer.make(utf8.RuneCountInString(q.s[:match[0]]) + 1)
-		}
-		return types.Int(0), nil
-	})
+	scalar("regexp_like", 2, true, types.Boolean, func(q *search, _ []value) (value, error) { return boolean.makeUnless(q.re.Match(q.env, q.s)) })
+	scalar("regexp_replace", 3, true, types.Text, func(q *search, args []value) (value, error) { return q.replace(args[2].Text()) })
+	scalar("regexp_split_to_array", 2, true, types.Text.Array(), func(q *search, _ []value) (value, error) { return arrayOf(q.env, q.split()) })
+	scalar("regexp_match", 2, true, types.Text.Array(), first(null, (*search).groups))
+	scalar("substring", 2, false, types.Text, first(null, func(q *search, match []int) (value, error) { return q.group(match, firstGroup(match)), nil }))
+	scalar("regexp_substr", 2, false, types.Text, first(null, func(q *search, match []int) (value, error) { return q.group(match, 0), nil }))
+	scalar("regexp_count", 2, false, types.Int4, func(q *search, _ []value) (value, error) { return q.count() })
+	scalar("regexp_instr", 2, false, types.Int4, first(types.Int(0), func(q *search, match []int) (value, error) {
+		return integer.make(utf8.RuneCountInString(q.s[:match[0]]) + 1)
+	}))
 
-	set := func(name string, result types.Type, f func(search) []value) {
-		r.bound(name, takes(types.Text, types.Text, types.Text), result, func(Call) Impl {
-			prepare := searcher(name, name == "regexp_matches")
-			return Impl{Set: func(args []value) (Rows, error) {
+	set := func(name string, result types.Type, rows func(*search) Rows) {
+		r.boundSet(name, texts[:3], result, func(c Call) Set {
+			prepare := searcher(c.Env, name, 2)
+			return func(args []value) (Rows, error) {
 				q, err := prepare(args)
-				if err != nil {
-					return nil, err
-				}
-				return rowsOf(f(q)), nil
-			}}
-		}).defaults(types.String(""))[0].ReturnsSet = true
+				return rows(q), err
+			}
+		}).defaults(types.String(""))
 	}
-	set("regexp_split_to_table", types.Text, search.split)
-	set("regexp_matches", types.Text.Array(), func(q search) (rows []value) {
-		for _, match := range q.matches() {
-			rows = append(rows, types.NewArray(q.groups(match)))
-		}
-		return rows
-	})
+	set("regexp_split_to_table", types.Text, (*search).split)
+	set("regexp_matches", types.Text.Array(), (*search).matches)
 }

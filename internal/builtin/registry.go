@@ -75,9 +75,3 @@ func (r *Registry) Signatures() iter.Seq[Overload] { return slices.Values(r.all)
 
 // Has reports whether any function or aggregate has the name.
 func (r *Registry) Has(name string) bool { return len(r.byName[name]) > 0 }
-
-// IsAggregate reports whether name is that of an aggregate.
-func (r *Registry) IsAggregate(name string) bool {
-	overloads := r.byName[name]
-	return len(overloads) > 0 && overloads[0].Aggregate != nil
-}

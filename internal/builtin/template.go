@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
@@ -62,7 +63,19 @@ type templateField struct {
 	ordinal  string
 }
 
+// checkTemplate refuses a template whose items would take much more memory than its text.
+func checkTemplate(template string) error {
+	const maxLength = 1 << 16
+	if len(template) > maxLength {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "template is longer than %d bytes", maxLength)
+	}
+	return nil
+}
+
 func compileTemplate(template string) (items []templateField, err error) {
+	if err := checkTemplate(template); err != nil {
+		return nil, err
+	}
 	for _, m := range templateItem.FindAllStringSubmatch(template, -1) {
 		item := templateField{strings.ToUpper(m[3]), m[3], m[2] != "", m[4]}
 		item.written += m[1] + m[5]
@@ -214,7 +227,7 @@ func scanMoment(t types.Type, zone *time.Location, s string, items []templateFie
 		}
 		token := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
 		if _, width := numericField(time.Time{}, item.name); width == 0 {
-			token = rest[:len(rest)-len(strings.TrimLeft(strings.ToLower(rest), "abcdefghijklmnopqrstuvwxyz"))]
+			token = rest[:len(rest)-len(strings.TrimLeftFunc(rest, unicode.IsLetter))]
 		} else if i+1 < len(items) && items[i+1].name != "" {
 			token = token[:min(width, len(token))]
 		}

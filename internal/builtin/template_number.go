@@ -14,6 +14,9 @@ var numberTemplate = regexp.MustCompile(`^(FM)?(\$?)([90,]*)(\.[90]*)?( ?%)?$`)
 
 // formatNumber knows the digits 9 and 0, the separators , . G and D, and FM.
 func formatNumber(d decimal.Decimal, template string) (string, error) {
+	if err := checkTemplate(template); err != nil {
+		return "", err
+	}
 	m := numberTemplate.FindStringSubmatch(strings.NewReplacer("G", ",", "D", ".").Replace(strings.ToUpper(template)))
 	if m == nil || !strings.ContainsAny(template, "90") || !d.IsFinite() {
 		return "", sqlerr.Unsupported("to_char of %s with the template %q", d, template)
@@ -24,18 +27,19 @@ func formatNumber(d decimal.Decimal, template string) (string, error) {
 	if whole == "0" && len(decimals) > 1 {
 		whole = ""
 	}
-	var shown []byte
-	for i := len(places) - 1; i >= 0 && (whole != "" || strings.Contains(places[:i+1], "0")); i-- {
-		c := places[i]
-		if c != ',' {
-			c, whole = ("0" + whole)[len(whole)], whole[:max(len(whole)-1, 0)]
+	shown, start, firstZero := []byte(places), len(places), strings.IndexByte(places+"0", '0')
+	for whole != "" && start > 0 || start > firstZero {
+		if start--; shown[start] == ',' {
+			continue
 		}
-		shown = append([]byte{c}, shown...)
+		if shown[start] = '0'; whole != "" {
+			shown[start], whole = whole[len(whole)-1], whole[:len(whole)-1]
+		}
 	}
 	if compact {
 		fraction = fraction[:max(len(strings.TrimRight(fraction, "0")), strings.LastIndexByte(decimals, '0'))]
 	}
-	number := string(shown) + decimals[:min(len(decimals), 1)] + fraction
+	number := string(shown[start:]) + decimals[:min(len(decimals), 1)] + fraction
 	if whole != "" {
 		number = strings.NewReplacer("9", "#", "0", "#").Replace(places + decimals)
 	}

@@ -2,17 +2,17 @@ package builtin
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 )
 
 func defineText(r *Registry) {
 	for _, k := range []kind[string]{text, bytea} {
-		pure2(r, "||", k, k, k, func(a, b string) string { return a + b })
+		long2(r, "||", k, k, k, concat)
 		pure1(r, "octet_length", k, integer, func(s string) int { return len(s) })
 		pure1(r, "bit_length", k, integer, func(s string) int { return 8 * len(s) })
 	}
@@ -20,7 +20,10 @@ func defineText(r *Registry) {
 		r.contextual("||", args, types.Text, func(c Call, args []value) (value, error) {
 			a, aErr := Convert(c.Env, args[0], c.Args[0], types.Text, Explicit)
 			b, bErr := Convert(c.Env, args[1], c.Args[1], types.Text, Explicit)
-			return text.makeUnless(a.Text()+b.Text(), cmp.Or(aErr, bErr))
+			if err := cmp.Or(aErr, bErr); err != nil {
+				return null, err
+			}
+			return text.makeUnless(concat(c.Env, a.Text(), b.Text()))
 		}).stable()
 	}
 	pure1(r, "length char_length character_length", text, integer, utf8.RuneCountInString)
@@ -29,13 +32,9 @@ func defineText(r *Registry) {
 	pure1(r, "upper", text, text, func(s string) string { return recase(s, true, true) })
 	pure1(r, "initcap", text, text, func(s string) string { return recase(s, true, false) })
 	pure1(r, "quote_ident", text, text, types.QuoteIdent)
-	pure1(r, "reverse", text, text, func(s string) string {
-		runes := []rune(s)
-		slices.Reverse(runes)
-		return string(runes)
-	})
-	for name, trim := range map[string]func(string, func(rune) bool) string{"btrim": strings.TrimFunc, "ltrim": strings.TrimLeftFunc, "rtrim": strings.TrimRightFunc} {
-		pure2(r, name, text, text, text, func(s, cutset string) string { return trim(s, memberOf(cutset)) }).defaults(types.String(" "))
+	pure1(r, "reverse", text, text, reverse)
+	for name, ends := range map[string][2]bool{"btrim": {true, true}, "ltrim": {true, false}, "rtrim": {false, true}} {
+		pure2(r, name, text, text, text, func(s, cutset string) string { return trim(s, cutset, ends[0], ends[1]) }).defaults(types.String(" "))
 	}
 	pure2(r, "starts_with ^@", text, text, boolean, strings.HasPrefix)
 	pure2(r, "strpos position", text, text, integer, func(s, part string) int {
@@ -53,18 +52,18 @@ func defineText(r *Registry) {
 	})
 	defineSubstrings(r, text, types.RuneOffset, utf8.RuneCountInString)
 	defineSubstrings(r, bytea, func(s string, n int) int { return min(n, len(s)) }, func(s string) int { return len(s) })
-	try3(r, "lpad", text, integer, text, text, func(s string, n int, fill string) (string, error) {
-		s, padding, err := pad(s, n, fill)
+	long3(r, "lpad", text, integer, text, text, func(env limit.Env, s string, n int, fill string) (string, error) {
+		s, padding, err := pad(env, s, n, fill)
 		return padding + s, err
 	}).defaults(types.String(" "))
-	try3(r, "rpad", text, integer, text, text, func(s string, n int, fill string) (string, error) {
-		s, padding, err := pad(s, n, fill)
+	long3(r, "rpad", text, integer, text, text, func(env limit.Env, s string, n int, fill string) (string, error) {
+		s, padding, err := pad(env, s, n, fill)
 		return s + padding, err
 	}).defaults(types.String(" "))
-	try2(r, "repeat", text, integer, text, repeat)
-	try3(r, "replace", text, text, text, text, replace)
-	try3(r, "translate", text, text, text, text, translate)
-	try3(r, "split_part", text, text, integer, text, splitPart)
+	long2(r, "repeat", text, integer, text, repeat)
+	long3(r, "replace", text, text, text, text, replace)
+	long3(r, "translate", text, text, text, text, translate)
+	long3(r, "split_part", text, text, integer, text, splitPart)
 	pure1(r, "ascii", text, integer, func(s string) int {
 		first, size := utf8.DecodeRuneInString(s)
 		return int(first) * min(size, 1)
@@ -81,16 +80,13 @@ func defineText(r *Registry) {
 		return string(rune(n)), nil
 	})
 	for _, args := range [][]types.Type{{types.Text, types.Text}, {types.Text, types.Text, types.Text}} {
-		r.nary("string_to_array", args, types.Text.Array(), func(args []value) (value, error) {
+		r.contextual("string_to_array", args, types.Text.Array(), func(c Call, args []value) (value, error) {
 			if args[0].IsNull() {
 				return null, nil
 			}
-			return arrayUnless(splitString(args))
+			return arrayOf(c.Env, splitString(args))
 		}).onNull()
-		r.set("string_to_table", args, types.Text, func(_ Call, args []value) (Rows, error) {
-			parts, err := splitString(args)
-			return rowsOf(parts), err
-		}).onNull()
+		r.set("string_to_table", args, types.Text, func(_ Call, args []value) (Rows, error) { return splitString(args), nil }).onNull()
 	}
 }
 
@@ -143,88 +139,141 @@ func recase(s string, firstUpper, restUpper bool) string {
 
 func lower(s string) string { return recase(s, false, false) }
 
-func repeat(s string, n int) (string, error) {
-	if err := types.CheckSize(int64(len(s)) * int64(n)); err != nil {
+func concat(env limit.Env, a, b string) (string, error) {
+	if err := limit.Check(env, len(a)+len(b)); err != nil {
+		return "", err
+	}
+	return a + b, nil
+}
+
+func reverse(s string) string {
+	out := make([]byte, len(s))
+	for i, r := range s {
+		utf8.EncodeRune(out[len(s)-i-utf8.RuneLen(r):], r)
+	}
+	return types.Bytes(out).Text()
+}
+
+func repeat(env limit.Env, s string, n int) (string, error) {
+	if err := limit.Check(env, len(s)*max(n, 0)); err != nil {
 		return "", err
 	}
 	return strings.Repeat(s, max(n, 0)), nil
 }
 
 // pad cuts s to n characters, and returns the padding that makes it that long.
-func pad(s string, n int, fill string) (cut, padding string, err error) {
+func pad(env limit.Env, s string, n int, fill string) (cut, padding string, err error) {
 	s = s[:types.RuneOffset(s, max(n, 0))]
 	missing := n - utf8.RuneCountInString(s)
 	if missing <= 0 || fill == "" {
 		return s, "", nil
 	}
-	padding, err = repeat(fill, missing/utf8.RuneCountInString(fill)+1)
+	padding, err = repeat(env, fill, missing/utf8.RuneCountInString(fill)+1)
 	return s, padding[:types.RuneOffset(padding, missing)], err
 }
 
-func replace(s, old, replacement string) (string, error) {
-	if old == "" {
+func replace(env limit.Env, s, old, replacement string) (string, error) {
+	if old == "" || !strings.Contains(s, old) {
 		return s, nil
 	}
-	if err := types.CheckSize(int64(strings.Count(s, old)) * int64(len(replacement))); err != nil {
-		return "", err
+	var out strings.Builder
+	out.Grow(len(s))
+	before := ""
+	for part := range strings.SplitSeq(s, old) {
+		if err := limit.Check(env, out.Len()+len(before)+len(part)); err != nil {
+			return "", err
+		}
+		out.WriteString(before)
+		out.WriteString(part)
+		before = replacement
 	}
-	return strings.ReplaceAll(s, old, replacement), nil
+	return out.String(), nil
 }
 
-// memberOf returns a test for the characters of a string, which takes no longer if they are many.
-func memberOf(characters string) func(rune) bool {
-	if len(characters) <= 64 {
-		return func(r rune) bool { return strings.ContainsRune(characters, r) }
+func trim(s, cutset string, left, right bool) string {
+	cut := func(r rune) bool { return strings.ContainsRune(cutset, r) }
+	if len(s)*len(cutset) > 1<<22 { // enough work to pay for a table of all characters
+		set := make([]bool, utf8.MaxRune+1)
+		for _, r := range cutset {
+			set[r] = true
+		}
+		cut = func(r rune) bool { return set[r] }
 	}
-	set := map[rune]bool{}
-	for _, r := range characters {
-		set[r] = true
+	if left {
+		s = strings.TrimLeftFunc(s, cut)
 	}
-	return func(r rune) bool { return set[r] }
+	if right {
+		s = strings.TrimRightFunc(s, cut)
+	}
+	return s
 }
 
-func translate(s, from, to string) (string, error) {
-	mapping, targets := map[rune]rune{}, []rune(to)
-	for i, r := range slices.Backward([]rune(from)) {
-		if mapping[r] = -1; i < len(targets) {
-			mapping[r] = targets[i]
+func translate(env limit.Env, s, from, to string) (string, error) {
+	mapping := map[rune]string{}
+	for _, r := range from {
+		width := types.RuneOffset(to, 1)
+		if _, known := mapping[r]; !known {
+			mapping[r] = to[:width]
+		}
+		to = to[width:]
+		if err := limit.Hold(env, 48*len(mapping)); err != nil {
+			return "", err
 		}
 	}
-	return strings.Map(func(r rune) rune { return cmp.Or(mapping[r], r) }, s), nil
+	out := make([]byte, 0, len(s))
+	for _, r := range s {
+		if target, known := mapping[r]; known {
+			out = append(out, target...)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+		if err := limit.Check(env, len(out)); err != nil {
+			return "", err
+		}
+	}
+	return types.Bytes(out).Text(), nil
 }
 
-func splitPart(s, delimiter string, n int) (string, error) {
+// absentText is what no text holds.
+const absentText = "\x00"
+
+func splitPart(env limit.Env, s, delimiter string, n int) (string, error) {
 	if n == 0 {
 		return "", errParameter("field position must not be zero")
 	}
-	delimiter = cmp.Or(delimiter, "\x00") // which no text holds
-	if n < 0 {
+	if delimiter = cmp.Or(delimiter, absentText); n < 0 {
 		n += strings.Count(s, delimiter) + 2
 	}
 	for part := range strings.SplitSeq(s, delimiter) {
-		if n--; n == 0 {
-			return part, nil
+		n--
+		if err := limit.Err(env); n == 0 || err != nil {
+			return part, err
 		}
 	}
 	return "", nil
 }
 
 // splitString takes a string, a delimiter and perhaps the text that stands for NULL. A NULL delimiter splits into characters.
-func splitString(args []value) (parts []value, err error) {
-	s, delimiter := args[0].Text(), args[1].Text()
-	if s == "" {
-		return nil, nil
+func splitString(args []value) Rows {
+	rest, delimiter, nullText := args[0].Text(), args[1], null
+	if len(args) > 2 {
+		nullText = args[2]
 	}
-	if delimiter == "" && !args[1].IsNull() {
-		delimiter = "\x00"
-	}
-	if _, err := types.CountElements([]types.Dim{{Len: strings.Count(s, delimiter)}}); err != nil {
-		return nil, err
-	}
-	for part := range strings.SplitSeq(s, delimiter) {
-		if parts = append(parts, types.String(part)); len(args) > 2 && args[2].Identical(types.String(part)) {
-			parts[len(parts)-1] = null
+	more := rest != ""
+	return func(row []value) (bool, error) {
+		if !more {
+			return false, nil
 		}
+		var part string
+		if delimiter.IsNull() {
+			width := types.RuneOffset(rest, 1)
+			part, rest, more = rest[:width], rest[width:], width < len(rest)
+		} else {
+			part, rest, more = strings.Cut(rest, cmp.Or(delimiter.Text(), absentText))
+		}
+		if row[0] = types.String(part); nullText.Identical(row[0]) {
+			row[0] = null
+		}
+		return true, nil
 	}
-	return parts, nil
 }

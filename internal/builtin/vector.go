@@ -33,7 +33,7 @@ func defineVectors(r *Registry) {
 		for comparison, suffix := range []string{Equal: "_eq", NotEqual: "_ne", Less: "_lt", LessOrEqual: "_le", Greater: "_gt", GreaterOrEqual: "_ge"}[Equal:] {
 			r.bound(prefix+suffix, takes(t, t), types.Boolean, (Equal + Comparison(comparison)).bind)
 		}
-		r.unary(prefix+"_send", t, types.Bytea, func(v value) (value, error) { return types.Bytes(t.AppendBinary(nil, nil, v)), nil })
+		r.unary(prefix+"_send", t, types.Bytea, func(v value) (value, error) { return bytesUnless(t.AppendBinary(nil, nil, v)) })
 		pure1(r, "l2_normalize", k, k, normalize)
 		try3(r, "subvector", k, integer, integer, k, func(a []float32, start, count int) ([]float32, error) {
 			from, to := max(start-1, 0), min(start-1+count, len(a))

@@ -1,6 +1,8 @@
 package types
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -8,36 +10,34 @@ import (
 	"strings"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types/limit"
 )
 
 var arrayCodec = codec{
 	parse: parseArray, format: formatArray, receive: receiveArray, send: sendArray, order: arrayOrder,
-	fit: func(t Type, v Value, explicit bool) (Value, error) {
-		return v.Array().Map(func(e Value) (Value, error) { return t.Elem().Fit(e, explicit) })
+	fit: func(t Type, env Env, v Value, explicit bool) (Value, error) {
+		return v.Array().Map(env, func(e Value) (Value, error) { return t.Elem().Fit(env, e, explicit) })
 	},
 }
 
 // spacedArrayCodec serves int2vector and oidvector, whose text is their elements between spaces.
 var spacedArrayCodec = arrayCodec.withText(
 	func(t Type, env Env, s string) (Value, error) {
-		var elems []Value
+		b := arrayBuilder{env: env}
 		for word := range strings.FieldsSeq(s) {
 			e, err := t.Elem().Parse(env, word)
-			if err != nil {
+			if err := cmp.Or(err, b.add(e)); err != nil {
 				return Null, err
 			}
-			elems = append(elems, e)
 		}
-		return BuildArray([]Dim{{len(elems), 0}}, elems)
+		return b.finish([]Dim{{Lower: 0}})
 	},
-	func(t Type, env Env, dst []byte, v Value) []byte {
-		for i, e := range v.Array().Values() {
-			if i > 0 {
-				dst = append(dst, ' ')
-			}
-			dst = t.Elem().AppendText(env, dst, e)
+	func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+		separator := ""
+		for e := range v.Array().All() {
+			dst, separator = strconv.AppendInt(append(dst, separator...), e.Int(), 10), " "
 		}
-		return dst
+		return dst, nil
 	})
 
 // arrayParser reads text such as [0:1]={{1,"a b"},{NULL,c}}.
@@ -47,11 +47,11 @@ type arrayParser struct {
 	text, rest string
 	lens       []int // of each level, once a list at that level has closed; else -1
 	rank       int   // the level of the elements, once known
-	elems      []Value
+	elems      arrayBuilder
 }
 
 func parseArray(t Type, env Env, s string) (Value, error) {
-	p := arrayParser{elem: t.Elem().Base(), env: env, text: s, rest: s}
+	p := arrayParser{elem: t.Elem().Base(), env: env, text: s, rest: s, elems: arrayBuilder{env: env}}
 	declared, err := p.bounds()
 	if err != nil {
 		return Null, err
@@ -70,12 +70,12 @@ func parseArray(t Type, env Env, s string) (Value, error) {
 		dims[i] = Dim{n, 1}
 	}
 	if declared == nil {
-		return BuildArray(dims, p.elems)
+		return p.elems.finish(dims)
 	}
 	if !slices.EqualFunc(declared, dims, func(a, b Dim) bool { return a.Len == b.Len }) {
 		return Null, p.malformed("Specified array dimensions do not match array contents.")
 	}
-	return BuildArray(declared, p.elems)
+	return p.elems.finish(declared)
 }
 
 func (p *arrayParser) malformed(detail string) error {
@@ -104,7 +104,7 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 			return nil, p.malformed(`"[" must introduce explicitly-specified array dimensions.`)
 		case upper < lower:
 			return nil, sqlerr.New(sqlerr.ArraySubscriptError, "upper bound cannot be less than lower bound")
-		case len(dims) == MaxArrayDims:
+		case len(dims) == maxArrayDims:
 			return nil, errTooManyDims()
 		}
 		dims, p.rest = append(dims, Dim{upper - lower + 1, lower}), rest
@@ -118,7 +118,7 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 // list reads what follows an opening brace.
 func (p *arrayParser) list(level int) error {
 	const ragged = "Multidimensional arrays must have sub-arrays with matching dimensions."
-	if level > MaxArrayDims {
+	if level > maxArrayDims {
 		return errTooManyDims()
 	}
 	if level > len(p.lens) {
@@ -148,7 +148,7 @@ func (p *arrayParser) list(level int) error {
 		return p.malformed(ragged)
 	}
 	p.lens[level-1] = n
-	return nil
+	return limit.Err(p.env) // empty lists add no element
 }
 
 func (p *arrayParser) unexpected() error {
@@ -172,19 +172,13 @@ func (p *arrayParser) element() error {
 	if p.rest = s[min(end, len(s)):]; p.rest == "" || kept == 0 && !quoted || quoted != p.take('"') {
 		return p.unexpected()
 	}
-	if len(p.elems) == MaxArrayLen {
-		_, err := CountElements([]Dim{{MaxArrayLen + 1, 1}})
-		return err
-	}
 	if s = s[:kept]; escaped {
 		s = unescape(s)
 	} else if !quoted && strings.EqualFold(s, "null") {
-		p.elems = append(p.elems, Null)
-		return nil
+		return p.elems.add(Null)
 	}
 	e, err := p.elem.Parse(p.env, s)
-	p.elems = append(p.elems, e)
-	return err
+	return cmp.Or(err, p.elems.add(e))
 }
 
 func unescape(s string) string {
@@ -198,37 +192,46 @@ func unescape(s string) string {
 	return string(out)
 }
 
-func formatArray(t Type, env Env, dst []byte, v Value) []byte {
+func formatArray(t Type, env Env, dst []byte, v Value) ([]byte, error) {
 	a, elem := v.Array(), t.Elem()
 	if slices.ContainsFunc(a.Dims(), func(d Dim) bool { return d.Lower != 1 }) {
 		dst = append(a.AppendBounds(dst), '=')
 	}
 	format, plain := elem.Info().format, elem.IsInteger() || elem.IsFloat()
-	return a.AppendNested(dst, "{}", func(dst []byte, e Value) []byte {
+	return a.AppendNested(env, dst, "{}", func(dst []byte, e Value) (_ []byte, err error) {
 		if e.IsNull() {
-			return append(dst, "NULL"...)
+			return append(dst, "NULL"...), nil
 		}
 		start := len(dst)
-		if dst = format(elem, env, dst, e); plain {
-			return dst
+		if dst, err = format(elem, env, dst, e); plain || err != nil {
+			return dst, err
 		}
 		if text := Bytes(dst[start:]).Text(); text == "" || strings.EqualFold(text, "null") || strings.ContainsAny(text, "{},\"\\ \t\n\r\v\f") {
-			return appendQuoted(dst[:start], strings.Clone(text), func(byte) byte { return '\\' })
+			return quoteTail(env, dst, start, false)
 		}
-		return dst
+		return dst, nil
 	})
 }
 
-// appendQuoted appends s in double quotes, with escape(c) before each quote or backslash c.
-func appendQuoted(dst []byte, s string, escape func(c byte) byte) []byte {
-	dst = append(dst, '"')
-	for _, c := range []byte(s) {
-		if c == '"' || c == '\\' {
-			dst = append(dst, escape(c))
-		}
-		dst = append(dst, c)
+// quoteTail puts dst[start:] in double quotes. A quote or a backslash in it is doubled, or else follows a backslash.
+func quoteTail(env Env, dst []byte, start int, doubled bool) ([]byte, error) {
+	end, added := len(dst), 2+bytes.Count(dst[start:], []byte(`"`))+bytes.Count(dst[start:], []byte(`\`))
+	if err := limit.Check(env, end-start+added); err != nil {
+		return nil, err
 	}
-	return append(dst, '"')
+	dst = append(dst, make([]byte, added)...)
+	to := len(dst) - 1
+	for _, c := range slices.Backward(dst[start:end]) {
+		to--
+		if dst[to] = c; c == '"' || c == '\\' {
+			to--
+			if dst[to] = '\\'; doubled {
+				dst[to] = c
+			}
+		}
+	}
+	dst[start], dst[len(dst)-1] = '"', '"'
+	return dst, nil
 }
 
 // AppendBounds appends the dimensions in the form [1:2][0:5].
@@ -240,26 +243,30 @@ func (a Array) AppendBounds(dst []byte) []byte {
 }
 
 // AppendNested appends the elements between commas, with a pair of brackets around each dimension.
-func (a Array) AppendNested(dst []byte, brackets string, element func(dst []byte, e Value) []byte) []byte {
+func (a Array) AppendNested(env Env, dst []byte, brackets string, element func(dst []byte, e Value) ([]byte, error)) ([]byte, error) {
 	if a.Len() == 0 {
-		return append(dst, brackets...)
+		return append(dst, brackets...), nil
 	}
-	next := 0
-	var list func(level int)
-	list = func(level int) {
+	start, next := len(dst), 0
+	var list func(level int) error
+	list = func(level int) (err error) {
 		dst = append(dst, brackets[0])
 		for range a.Dim(level).Len {
 			if level+1 < a.Rank() {
-				list(level + 1)
-			} else {
-				dst, next = element(dst, a.At(next)), next+1
+				err = list(level + 1)
+			} else if dst, err = element(dst, a.At(next)); err == nil {
+				next, err = next+1, limit.Check(env, len(dst)-start)
+			}
+			if err != nil {
+				return err
 			}
 			dst = append(dst, ',')
 		}
 		dst[len(dst)-1] = brackets[1]
+		return nil
 	}
-	list(0)
-	return dst
+	err := list(0)
+	return dst, err
 }
 
 // The binary form is the rank, whether there are NULLs, the element type, each dimension's length and lower bound,
@@ -277,7 +284,7 @@ func receiveArray(t Type, env Env, b []byte) (Value, error) {
 	switch {
 	case rank < 0 || flags>>1 != 0:
 		return Null, sqlerr.New(sqlerr.InvalidBinaryRepresentation, "invalid array header")
-	case rank > MaxArrayDims:
+	case rank > maxArrayDims:
 		return Null, errTooManyDims()
 	case oid != elem.OID && oid < Vector.OID && elem.OID < Vector.OID: // an extension's oids differ between servers
 		return Null, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d (%s) instead of expected %d (%s)",
@@ -293,7 +300,7 @@ func receiveArray(t Type, env Env, b []byte) (Value, error) {
 	if err != nil {
 		return Null, err
 	}
-	elems := make([]Value, 0, min(n, len(b)/4))
+	elems := arrayBuilder{env: env}
 	for range n {
 		if len(b) < 4 {
 			return Null, errLength(len(b), 4)
@@ -308,24 +315,26 @@ func receiveArray(t Type, env Env, b []byte) (Value, error) {
 			}
 			b = b[size:]
 		}
-		elems = append(elems, e)
+		if err := elems.add(e); err != nil {
+			return Null, err
+		}
 	}
 	if len(b) > 0 {
 		return Null, errLength(len(b), 0)
 	}
-	return BuildArray(dims, elems)
+	return elems.finish(dims)
 }
 
-func sendArray(t Type, env Env, dst []byte, v Value) []byte {
-	a := v.Array()
+func sendArray(t Type, env Env, dst []byte, v Value) (_ []byte, err error) {
+	a, start := v.Array(), len(dst)
 	dst = appendWords(dst, a.Rank(), int(Bool(a.HasNulls()).Int()), int(t.Elem().OID))
 	for _, d := range a.Dims() {
 		dst = appendWords(dst, d.Len, d.Lower)
 	}
-	for i := range a.Len() {
-		dst = appendSized(t.Elem(), env, dst, a.At(i))
+	for i := 0; i < a.Len() && err == nil; i++ {
+		dst, err = appendSized(t.Elem(), env, dst, start, a.At(i))
 	}
-	return dst
+	return dst, err
 }
 
 func appendWords(dst []byte, words ...int) []byte {
@@ -335,12 +344,14 @@ func appendWords(dst []byte, words ...int) []byte {
 	return dst
 }
 
-// appendSized appends a value's binary form after its length.
-func appendSized(t Type, env Env, dst []byte, v Value) []byte {
+// appendSized appends a value's binary form after its length, to that of the array or record that begins at dst[outer].
+func appendSized(t Type, env Env, dst []byte, outer int, v Value) (_ []byte, err error) {
 	dst = appendWords(dst, -1)
 	if start := len(dst); !v.IsNull() {
-		dst = t.AppendBinary(env, dst, v)
+		if dst, err = t.AppendBinary(env, dst, v); err != nil {
+			return nil, err
+		}
 		binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	}
-	return dst
+	return dst, limit.Check(env, len(dst)-outer)
 }

@@ -11,8 +11,8 @@ import (
 
 var byteaCodec = codec{
 	parse: parseBytea,
-	format: func(_ Type, _ Env, dst []byte, v Value) []byte {
-		return hex.AppendEncode(append(dst, `\x`...), v.Bytes())
+	format: func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+		return hex.AppendEncode(append(dst, `\x`...), v.Bytes()), nil
 	},
 	receive: func(_ Type, _ Env, b []byte) (Value, error) { return Bytes(b).Clone(), nil },
 	send:    appendBytes,
@@ -93,12 +93,12 @@ func parseUUID(t Type, _ Env, text string) (Value, error) {
 	return Bytes(id), nil
 }
 
-func formatUUID(_ Type, _ Env, dst []byte, v Value) []byte {
+func formatUUID(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
 	id := v.Bytes()
 	for _, size := range [...]int{4, 2, 2, 2} {
 		dst, id = append(hex.AppendEncode(dst, id[:size]), '-'), id[size:]
 	}
-	return hex.AppendEncode(dst, id)
+	return hex.AppendEncode(dst, id), nil
 }
 
 // An inet is its binary form: the family (2 or 3), the prefix's bits, a zero, the address's length and the address.
@@ -139,9 +139,9 @@ func (v Value) Inet() netip.Prefix {
 	return netip.PrefixFrom(addr, int(v.Bytes()[1]))
 }
 
-func formatInet(_ Type, _ Env, dst []byte, v Value) []byte {
+func formatInet(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
 	if v.Inet().IsSingleIP() {
-		return v.Inet().Addr().AppendTo(dst)
+		return v.Inet().Addr().AppendTo(dst), nil
 	}
-	return v.Inet().AppendTo(dst)
+	return v.Inet().AppendTo(dst), nil
 }

@@ -11,11 +11,11 @@ import (
 type codec struct {
 	width   int // see Type.Width; 0 for bytes
 	parse   func(t Type, env Env, s string) (Value, error)
-	format  Formatter
+	format  formatter
 	receive func(t Type, env Env, b []byte) (Value, error)
-	send    Formatter
-	order   func(t Type) order                                  // nil if the type has no equality
-	fit     func(t Type, v Value, explicit bool) (Value, error) // nil if the type has no modifier
+	send    formatter
+	order   func(t Type) order                                           // nil if the type has no equality
+	fit     func(t Type, env Env, v Value, explicit bool) (Value, error) // nil if the type has no modifier
 }
 
 // then returns c with check applied to what it reads in binary.
@@ -32,7 +32,7 @@ func (c codec) then(check func(Type, Value) (Value, error)) codec {
 }
 
 // withText returns c with another text form.
-func (c codec) withText(parse func(Type, Env, string) (Value, error), format Formatter) codec {
+func (c codec) withText(parse func(Type, Env, string) (Value, error), format formatter) codec {
 	c.parse, c.format = parse, format
 	return c
 }
@@ -42,13 +42,14 @@ func (c codec) withOrder(of func(Type) order) codec {
 	return c
 }
 
-func (c codec) withFit(fit func(Type, Value, bool) (Value, error)) codec {
+func (c codec) withFit(fit func(Type, Env, Value, bool) (Value, error)) codec {
 	c.fit = fit
 	return c
 }
 
-// Formatter appends the text or binary form of v, a value of type t that is not NULL.
-type Formatter func(t Type, env Env, dst []byte, v Value) []byte
+// formatter appends the text or binary form of v, a value of type t that is not NULL.
+// Only those of arrays, records and jsonb can fail, since these may be far longer than the value.
+type formatter func(t Type, env Env, dst []byte, v Value) ([]byte, error)
 
 // Parse reads a value from its text form and fits it to t's modifier, as an assignment does.
 // The text must be valid UTF-8: see CheckEncoding.
@@ -57,7 +58,7 @@ func (t Type) Parse(env Env, s string) (Value, error) {
 	if err != nil {
 		return Null, err
 	}
-	return t.Fit(v, false)
+	return t.Fit(env, v, false)
 }
 
 // ParseBinary reads a value from its binary form and fits it to t's modifier, as an assignment does.
@@ -66,25 +67,35 @@ func (t Type) ParseBinary(env Env, b []byte) (Value, error) {
 	if err != nil {
 		return Null, err
 	}
-	return t.Fit(v, false)
+	return t.Fit(env, v, false)
 }
 
 // AppendText appends the text form of v, which must not be NULL.
-func (t Type) AppendText(env Env, dst []byte, v Value) []byte { return t.Info().format(t, env, dst, v) }
+func (t Type) AppendText(env Env, dst []byte, v Value) ([]byte, error) {
+	return t.Info().format(t, env, dst, v)
+}
 
 // AppendBinary appends the binary form of v, which must not be NULL.
-func (t Type) AppendBinary(env Env, dst []byte, v Value) []byte { return t.Info().send(t, env, dst, v) }
+func (t Type) AppendBinary(env Env, dst []byte, v Value) ([]byte, error) {
+	return t.Info().send(t, env, dst, v)
+}
 
-// Format returns the text form of v, which must not be NULL.
-func (t Type) Format(env Env, v Value) string { return Bytes(t.AppendText(env, nil, v)).Text() }
+// Format is AppendText for a message or a plan, which shows the error in place of a value that cannot be printed.
+func (t Type) Format(env Env, v Value) string {
+	text, err := t.AppendText(env, nil, v)
+	if err != nil {
+		return "<" + err.Error() + ">"
+	}
+	return Bytes(text).Text()
+}
 
 // Fit rounds, pads or checks v as t's modifier demands. Only an explicit cast may cut a string short.
-func (t Type) Fit(v Value, explicit bool) (Value, error) {
+func (t Type) Fit(env Env, v Value, explicit bool) (Value, error) {
 	if t.Mod < 0 || v.IsNull() {
 		return v, nil
 	}
 	if fit := t.Info().fit; fit != nil {
-		return fit(t, v, explicit)
+		return fit(t, env, v, explicit)
 	}
 	return v, nil
 }
@@ -101,15 +112,6 @@ func CheckEncoding(s string) error {
 		}
 		s = s[size:]
 	}
-}
-
-// CheckSize refuses to build a value of more than MaxValueSize bytes.
-func CheckSize(bytes int64) error {
-	if bytes > MaxValueSize {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large").
-			WithDetail("A value may take at most %d bytes.", MaxValueSize)
-	}
-	return nil
 }
 
 func errSyntax(t Type, s string) *sqlerr.Error {

@@ -120,8 +120,8 @@ func CheckTimestamp(micros int64) (Value, error) {
 var (
 	dateCodec      = intCodec(4).withText(parseMoment, formatMoment).then(checkMoment)
 	timestampCodec = intCodec(8).withText(parseMoment, formatMoment).then(checkMoment).withFit(fitMoment)
-	timeCodec      = timestampCodec.withText(parseMoment, func(_ Type, _ Env, dst []byte, v Value) []byte {
-		return appendClock(dst, uint64(v.Int()))
+	timeCodec      = timestampCodec.withText(parseMoment, func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+		return appendClock(dst, uint64(v.Int())), nil
 	})
 )
 
@@ -137,7 +137,7 @@ func checkMoment(t Type, v Value) (Value, error) {
 	return CheckTimestamp(v.Int())
 }
 
-func fitMoment(t Type, v Value, _ bool) (Value, error) {
+func fitMoment(t Type, _ Env, v Value, _ bool) (Value, error) {
 	if t.InfiniteSign(v) != 0 {
 		return v, nil
 	}
@@ -151,9 +151,9 @@ func roundMicros(micros int64, digits int) int64 {
 	return micros - rest + 2*rest/unit*unit
 }
 
-func formatMoment(t Type, env Env, dst []byte, v Value) []byte {
+func formatMoment(t Type, env Env, dst []byte, v Value) ([]byte, error) {
 	if sign := t.InfiniteSign(v); sign != 0 {
-		return append(dst, "-infinity"[max(sign, 0):]...)
+		return append(dst, "-infinity"[max(sign, 0):]...), nil
 	}
 	m := t.Moment(v, t.Zone(env))
 	year, month, day := m.Date()
@@ -164,12 +164,12 @@ func formatMoment(t Type, env Env, dst []byte, v Value) []byte {
 		dst = appendClock(append(dst, ' '), uint64(TimeOfDay(m)))
 	}
 	if t.Is(TimestampTZ) {
-		dst = AppendOffset(dst, m)
+		dst = appendOffset(dst, m)
 	}
 	if year < 1 {
 		dst = append(dst, " BC"...)
 	}
-	return dst
+	return dst, nil
 }
 
 // TimeOfDay returns the microseconds that m's clock shows.
@@ -201,8 +201,8 @@ func appendClock(dst []byte, micros uint64) []byte {
 	return bytes.TrimRight(dst, "0")
 }
 
-// AppendOffset appends m's offset from UTC, such as +01 or -03:30.
-func AppendOffset(dst []byte, m time.Time) []byte {
+// appendOffset appends m's offset from UTC, such as +01 or -03:30.
+func appendOffset(dst []byte, m time.Time) []byte {
 	_, offset := m.Zone()
 	sign := byte('+')
 	if offset < 0 {

@@ -17,6 +17,9 @@ var (
 	errOffsetRange = errors.New("offset out of range")
 )
 
+// maxShortText bounds the text of a date, a time, an interval, a zone or a tid, whose parsers are not made for length.
+const maxShortText = 1000
+
 // momentParser gathers the fields of a date and a time, in ISO 8601 or in the usual English and American spellings.
 type momentParser struct {
 	t        Type
@@ -32,6 +35,9 @@ type momentParser struct {
 }
 
 func parseMoment(t Type, env Env, s string) (Value, error) {
+	if len(s) > maxShortText {
+		return Null, errMomentSyntax(t, s)
+	}
 	var numbers [4]string
 	p := momentParser{t: t, env: env, rest: strings.ToLower(trimSpace(s)), numbers: numbers[:0]}
 	v, err := p.parse()
@@ -39,11 +45,7 @@ func parseMoment(t Type, env Env, s string) (Value, error) {
 	case err == nil:
 		return v, nil
 	case errors.Is(err, errMalformed):
-		name := t.Name()
-		if t.Is(TimestampTZ) {
-			name = t.Base().String()
-		}
-		err = sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, name, s)
+		err = errMomentSyntax(t, s)
 	case errors.Is(err, errFieldRange):
 		err = sqlerr.New(sqlerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, s)
 	case errors.Is(err, errOffsetRange):
@@ -52,6 +54,14 @@ func parseMoment(t Type, env Env, s string) (Value, error) {
 		err = sqlerr.New(sqlerr.DatetimeFieldOverflow, `%v: "%s"`, err, s)
 	}
 	return Null, err
+}
+
+func errMomentSyntax(t Type, s string) error {
+	name := t.Name()
+	if t.Is(TimestampTZ) {
+		name = t.Base().String()
+	}
+	return sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, name, s)
 }
 
 func (p *momentParser) now() time.Time {

@@ -21,10 +21,14 @@ func floatCodec(size int) codec {
 	})
 	c.width, c.order = 8, floatOrder
 	c.parse = func(t Type, _ Env, s string) (Value, error) { return parseFloat(t, s, size) }
-	c.format = func(_ Type, _ Env, dst []byte, v Value) []byte { return appendFloat(dst, v.Float(), size) }
+	c.format = func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+		return appendFloat(dst, v.Float(), size), nil
+	}
 	if size == 32 {
-		c.format = func(_ Type, _ Env, dst []byte, v Value) []byte { return appendFloat32(dst, float32(v.Float())) }
-		c.send = func(t Type, env Env, dst []byte, v Value) []byte {
+		c.format = func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+			return appendFloat32(dst, float32(v.Float())), nil
+		}
+		c.send = func(t Type, env Env, dst []byte, v Value) ([]byte, error) {
 			return word.send(t, env, dst, Int(int64(math.Float32bits(float32(v.Float())))))
 		}
 	}

@@ -55,7 +55,7 @@ func BenchmarkVectorText(b *testing.B) {
 		b.Run("print/"+name, func(b *testing.B) {
 			var buf []byte
 			for b.Loop() {
-				buf = Vector.AppendText(nil, buf[:0], v)
+				buf, _ = Vector.AppendText(nil, buf[:0], v)
 			}
 		})
 	}

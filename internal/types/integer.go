@@ -36,7 +36,9 @@ func intCodec(width int) codec {
 		parse: func(t Type, _ Env, s string) (Value, error) {
 			return parseInt(t, s, math.MinInt64>>unused, math.MaxInt64>>unused)
 		},
-		format: func(_ Type, _ Env, dst []byte, v Value) []byte { return strconv.AppendInt(dst, v.Int(), 10) },
+		format: func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+			return strconv.AppendInt(dst, v.Int(), 10), nil
+		},
 		receive: func(_ Type, _ Env, b []byte) (Value, error) {
 			if len(b) != width {
 				return Null, errLength(len(b), width)
@@ -47,11 +49,11 @@ func intCodec(width int) codec {
 			}
 			return Int(i << unused >> unused), nil
 		},
-		send: func(_ Type, _ Env, dst []byte, v Value) []byte {
+		send: func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
 			for shift := 8 * (width - 1); shift >= 0; shift -= 8 {
 				dst = append(dst, byte(v.Int()>>shift))
 			}
-			return dst
+			return dst, nil
 		},
 		order: intOrder,
 	}
@@ -83,7 +85,7 @@ func asGoLiteral(s string) string {
 
 var boolCodec = intCodec(1).
 	then(func(_ Type, v Value) (Value, error) { return Bool(v.Bool()), nil }).
-	withText(parseBool, func(_ Type, _ Env, dst []byte, v Value) []byte { return append(dst, "ft"[v.Int()]) })
+	withText(parseBool, func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) { return append(dst, "ft"[v.Int()]), nil })
 
 func parseBool(t Type, _ Env, s string) (Value, error) {
 	if word := strings.ToLower(trimSpace(s)); word != "" && word != "o" {
@@ -112,14 +114,14 @@ var charCodec = unsignedCodec(1).withText(
 		}
 		return Int(int64((s + "\x00")[0])), nil
 	},
-	func(_ Type, _ Env, dst []byte, v Value) []byte {
+	func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
 		switch c := v.Int(); {
 		case c == 0:
-			return dst
+			return dst, nil
 		case c < 0x80:
-			return append(dst, byte(c))
+			return append(dst, byte(c)), nil
 		}
-		return strconv.AppendInt(append(dst, '\\'), v.Int(), 8)
+		return strconv.AppendInt(append(dst, '\\'), v.Int(), 8), nil
 	})
 
 var oidCodec = unsignedCodec(4).withText(parseOID, intCodec(4).format)
@@ -144,18 +146,18 @@ func parseReg(t Type, env Env, s string) (Value, error) {
 	return Int(int64(oid)), err
 }
 
-func formatReg(t Type, env Env, dst []byte, v Value) []byte {
+func formatReg(t Type, env Env, dst []byte, v Value) ([]byte, error) {
 	oid := OID(v.Int())
 	if oid == 0 {
-		return append(dst, '-')
+		return append(dst, '-'), nil
 	}
 	if named, ok := ByOID(oid); ok && t.Is(RegType) {
-		return append(dst, named.String()...)
+		return append(dst, named.String()...), nil
 	}
 	if env != nil {
 		if name := env.ObjectName(t, oid); name != "" {
-			return append(dst, name...)
+			return append(dst, name...), nil
 		}
 	}
-	return strconv.AppendInt(dst, v.Int(), 10)
+	return strconv.AppendInt(dst, v.Int(), 10), nil
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"vorodb/internal/sqlerr"
 )
@@ -35,12 +34,6 @@ func (s Span) Value() (Value, error) {
 	}
 	b := binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(s.Micros))
 	return Bytes(appendWords(b, int(s.Days), int(s.Months))), nil
-}
-
-// FromDuration holds d as an interval.
-func FromDuration(d time.Duration) Value {
-	v, _ := Span{Micros: d.Microseconds()}.Value()
-	return v
 }
 
 // Plus returns s + n×unit, and whether its microseconds fit.
@@ -103,9 +96,9 @@ func (s Span) appendISO(dst []byte) []byte {
 	return append(strconv.AppendFloat(dst, float64(s.Micros%Minute)/float64(Second), 'f', -1, 64), 'S')
 }
 
-func formatInterval(_ Type, env Env, dst []byte, v Value) []byte {
+func formatInterval(_ Type, env Env, dst []byte, v Value) ([]byte, error) {
 	if env != nil && env.ISOIntervals() {
-		return v.Span().appendISO(dst)
+		return v.Span().appendISO(dst), nil
 	}
 	s, start, afterNegative := v.Span(), len(dst), false
 	separate := func(n int64) {
@@ -127,12 +120,12 @@ func formatInterval(_ Type, env Env, dst []byte, v Value) []byte {
 		}
 	}
 	if s.Micros == 0 && len(dst) > start {
-		return dst
+		return dst, nil
 	}
 	if separate(s.Micros); s.Micros < 0 {
-		return appendClock(append(dst, '-'), -uint64(s.Micros))
+		return appendClock(append(dst, '-'), -uint64(s.Micros)), nil
 	}
-	return appendClock(dst, uint64(s.Micros))
+	return appendClock(dst, uint64(s.Micros)), nil
 }
 
 // Unit is a unit of time.
@@ -214,7 +207,7 @@ func intervalModifierText(mod int32) (text string) {
 	return text
 }
 
-func fitInterval(t Type, v Value, _ bool) (Value, error) {
+func fitInterval(t Type, _ Env, v Value, _ bool) (Value, error) {
 	s := v.Span()
 	if _, last := fieldRange(t.Mod); last != "second" {
 		s, _ = s.Truncate(last)
@@ -246,6 +239,9 @@ type intervalParser struct {
 }
 
 func parseInterval(t Type, _ Env, s string) (Value, error) {
+	if len(s) > maxShortText {
+		return Null, errMomentSyntax(t, s)
+	}
 	var p intervalParser
 	var err error
 	text := strings.ToLower(trimSpace(s))
@@ -259,7 +255,7 @@ func parseInterval(t Type, _ Env, s string) (Value, error) {
 		err = p.words(strings.TrimPrefix(text, "@"), bareUnit)
 	}
 	if errors.Is(err, errMalformed) || p.seen == "" && err == nil {
-		return Null, sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid input syntax for type interval: "%s"`, s)
+		return Null, errMomentSyntax(t, s)
 	}
 	v, rangeErr := p.sum.Value()
 	if err != nil || rangeErr != nil {

@@ -12,7 +12,7 @@ var (
 	jsonCodec  = stringCodec(func(s string) (string, error) { return s, jsonb.Validate(s) }).withOrder(nil)
 	jsonbCodec = versioned(codec{
 		parse:  parseJSONB,
-		format: func(_ Type, _ Env, dst []byte, v Value) []byte { return jsonb.Spaced.Append(dst, v.JSONB()) },
+		format: func(_ Type, env Env, dst []byte, v Value) ([]byte, error) { return v.JSONB().AppendText(env, dst) },
 		order: func(Type) order {
 			return keyOrder(func(dst []byte, v Value) []byte { return v.JSONB().AppendKey(dst) })
 		},
@@ -25,7 +25,7 @@ var (
 
 // versioned gives c the binary form that is a version byte and the text.
 func versioned(c codec) codec {
-	c.send = func(t Type, env Env, dst []byte, v Value) []byte { return c.format(t, env, append(dst, 1), v) }
+	c.send = func(t Type, env Env, dst []byte, v Value) ([]byte, error) { return c.format(t, env, append(dst, 1), v) }
 	c.receive = func(t Type, env Env, b []byte) (Value, error) {
 		text, ok := strings.CutPrefix(Bytes(b).Text(), "\x01")
 		if !ok {
@@ -39,12 +39,9 @@ func versioned(c codec) codec {
 	return c
 }
 
-func parseJSONB(_ Type, _ Env, s string) (Value, error) {
-	doc, err := jsonb.Parse(s)
-	if err != nil {
-		return Null, err
-	}
-	return FromJSONB(doc), CheckSize(int64(len(doc)))
+func parseJSONB(_ Type, env Env, s string) (Value, error) {
+	doc, err := jsonb.Parse(env, s)
+	return FromJSONB(doc), err
 }
 
 // JSONB reads v as a jsonb.

@@ -29,7 +29,7 @@ var numericCodec = codec{
 		}
 		return FromDecimal(d)
 	},
-	format: func(_ Type, _ Env, dst []byte, v Value) []byte { return v.Decimal().AppendText(dst) },
+	format: func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) { return v.Decimal().AppendText(dst), nil },
 	receive: func(_ Type, _ Env, b []byte) (Value, error) {
 		d, err := decimal.ParseWire(b)
 		if err != nil {
@@ -37,7 +37,7 @@ var numericCodec = codec{
 		}
 		return FromDecimal(d)
 	},
-	send: func(_ Type, _ Env, dst []byte, v Value) []byte { return v.Decimal().AppendWire(dst) },
+	send: func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) { return v.Decimal().AppendWire(dst), nil },
 	order: func(Type) order {
 		return order{
 			func(a, b Value) int { return a.Decimal().Cmp(b.Decimal()) },
@@ -47,7 +47,7 @@ var numericCodec = codec{
 	fit: fitNumeric,
 }
 
-func fitNumeric(t Type, v Value, _ bool) (Value, error) {
+func fitNumeric(t Type, _ Env, v Value, _ bool) (Value, error) {
 	precision, scale := t.PrecisionScale()
 	d := v.Decimal().Round(scale, decimal.HalfUp)
 	if d.IsNaN() || d.IsZero() || d.IsFinite() && d.IntegerDigits() <= precision-scale {

@@ -1,10 +1,12 @@
 package types
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
-	"strings"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types/limit"
 )
 
 // Field is a field of a record, or a column of a function's result.
@@ -32,8 +34,15 @@ func NewShape(fields []Field) Shape {
 }
 
 // Record builds a record with a value for each field.
-func (s Shape) Record(values []Value) Value {
-	b := append(make([]byte, 0, len(s)+int(arraySize(values))), s...)
+func (s Shape) Record(env limit.Env, values []Value) (Value, error) {
+	size := len(s)
+	for _, v := range values {
+		size += 8 + v.Len()
+	}
+	if err := limit.Check(env, size); err != nil {
+		return Null, err
+	}
+	b := append(make([]byte, 0, size), s...)
 	for _, v := range values {
 		switch {
 		case v.IsNull():
@@ -44,7 +53,7 @@ func (s Shape) Record(values []Value) Value {
 			b = append(binary.AppendVarint(b, int64(v.Len()+2)), v.Bytes()...)
 		}
 	}
-	return Bytes(b)
+	return Bytes(b), nil
 }
 
 // Record reads v, which must not be NULL, as a record.
@@ -83,19 +92,21 @@ var recordCodec = codec{
 	parse:   func(Type, Env, string) (Value, error) { return Null, errRecordInput() },
 	receive: func(Type, Env, []byte) (Value, error) { return Null, errRecordInput() },
 	format:  formatRecord,
-	send: func(_ Type, env Env, dst []byte, v Value) []byte {
+	send: func(_ Type, env Env, dst []byte, v Value) (_ []byte, err error) {
 		fields, values := v.Record()
+		start := len(dst)
 		dst = appendWords(dst, len(fields))
-		for i, f := range fields {
-			dst = appendSized(f.Type, env, appendWords(dst, int(f.Type.OID)), values[i])
+		for i := 0; i < len(fields) && err == nil; i++ {
+			dst, err = appendSized(fields[i].Type, env, appendWords(dst, int(fields[i].Type.OID)), start, values[i])
 		}
-		return dst
+		return dst, err
 	},
 	order: func(Type) order { return keyOrder(appendRecordKey) },
 }
 
-func formatRecord(_ Type, env Env, dst []byte, v Value) []byte {
+func formatRecord(_ Type, env Env, dst []byte, v Value) (_ []byte, err error) {
 	fields, values := v.Record()
+	outer := len(dst)
 	dst = append(dst, '(')
 	for i, f := range fields {
 		if i > 0 {
@@ -104,17 +115,18 @@ func formatRecord(_ Type, env Env, dst []byte, v Value) []byte {
 		if values[i].IsNull() {
 			continue
 		}
-		text := f.Type.Format(env, values[i])
-		if len(text) > MaxValueSize { // each level of nesting doubles the quotes, and formatters cannot fail
-			panic(CheckSize(int64(len(text))))
+		start := len(dst)
+		if dst, err = f.Type.AppendText(env, dst, values[i]); err != nil {
+			return nil, err
 		}
-		if text == "" || strings.ContainsAny(text, "(),\"\\ \t\n\r\v\f") {
-			dst = appendQuoted(dst, text, func(c byte) byte { return c })
-		} else {
-			dst = append(dst, text...)
+		if len(dst) == start || bytes.ContainsAny(dst[start:], "(),\"\\ \t\n\r\v\f") {
+			dst, err = quoteTail(env, dst, start, true)
+		}
+		if err := cmp.Or(err, limit.Check(env, len(dst)-outer)); err != nil {
+			return nil, err
 		}
 	}
-	return append(dst, ')')
+	return append(dst, ')'), nil
 }
 
 // appendRecordKey orders records field by field. A field whose type has no order counts as its bytes.

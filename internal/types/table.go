@@ -139,11 +139,11 @@ func define(t Type, info Info) {
 		return
 	}
 	array := Info{
-		Name: "_" + info.Name, SQLName: info.SQLName + "[]", Len: -1, Category: CategoryArray, Elem: t.OID,
+		Name: "_" + info.Name, SQLName: info.SQLName + "[]", Len: -1, Category: categoryArray, Elem: t.OID,
 		Input: "array_in", Collation: info.Collation, Extension: info.Extension, codec: arrayCodec,
 	}
-	if info.Category == CategoryPseudo {
-		array.Category = CategoryPseudo
+	if info.Category == categoryPseudo {
+		array.Category = categoryPseudo
 	}
 	define(Type{info.Array, NoMod}, array)
 }

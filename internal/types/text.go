@@ -7,7 +7,9 @@ import (
 	"vorodb/internal/sqlerr"
 )
 
-func appendBytes(_ Type, _ Env, dst []byte, v Value) []byte { return append(dst, v.Bytes()...) }
+func appendBytes(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
+	return append(dst, v.Bytes()...), nil
+}
 
 // stringCodec serves a type whose value is its text, as parse has checked or changed it.
 func stringCodec(parse func(s string) (string, error)) codec {
@@ -28,13 +30,13 @@ func stringCodec(parse func(s string) (string, error)) codec {
 
 var (
 	textCodec    = stringCodec(func(s string) (string, error) { return s, nil })
-	nameCodec    = stringCodec(func(s string) (string, error) { return TruncateName(s), nil })
+	nameCodec    = stringCodec(func(s string) (string, error) { return truncateName(s), nil })
 	varcharCodec = textCodec.withFit(fitString)
 	bpcharCodec  = varcharCodec.withOrder(bpcharOrder)
 )
 
-// TruncateName cuts s to the 63 bytes that a name may have.
-func TruncateName(s string) string {
+// truncateName cuts s to the 63 bytes that a name may have.
+func truncateName(s string) string {
 	n := min(len(s), 63)
 	for n < len(s) && !utf8.RuneStart(s[n]) {
 		n--
@@ -55,7 +57,7 @@ func RuneOffset(s string, n int) int {
 	return len(s)
 }
 
-func fitString(t Type, v Value, explicit bool) (Value, error) {
+func fitString(t Type, _ Env, v Value, explicit bool) (Value, error) {
 	s := v.Text()
 	end := RuneOffset(s, t.Length())
 	if !explicit && strings.TrimLeft(s[end:], " ") != "" {

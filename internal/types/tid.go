@@ -34,7 +34,7 @@ var tidCodec = codec{
 	width: 8,
 	order: intOrder,
 	parse: func(t Type, _ Env, s string) (Value, error) {
-		if m := tidText.FindStringSubmatch(s); m != nil {
+		if m := tidText.FindStringSubmatch(s[:min(len(s), maxShortText)]); m != nil && len(s) <= maxShortText {
 			block, blockErr := strconv.ParseUint(m[1], 10, 32)
 			offset, offsetErr := strconv.ParseUint(m[2], 10, 16)
 			if blockErr == nil && offsetErr == nil {
@@ -43,12 +43,12 @@ var tidCodec = codec{
 		}
 		return Null, errSyntax(t, s)
 	},
-	format: func(_ Type, _ Env, dst []byte, v Value) []byte {
+	format: func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
 		block, offset := tidPair(v)
-		return fmt.Appendf(dst, "(%d,%d)", block, offset)
+		return fmt.Appendf(dst, "(%d,%d)", block, offset), nil
 	},
 	receive: unsignedCodec(6).then(func(_ Type, v Value) (Value, error) { return tidFromPair(v.Int()>>16, v.Int()&0xffff), nil }).receive,
-	send: func(t Type, env Env, dst []byte, v Value) []byte {
+	send: func(t Type, env Env, dst []byte, v Value) ([]byte, error) {
 		block, offset := tidPair(v)
 		return intCodec(6).send(t, env, dst, Int(block<<16|offset))
 	},

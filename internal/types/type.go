@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"vorodb/internal/types/limit"
 )
 
 // OID identifies a type or an object of the catalog.
@@ -29,30 +31,20 @@ type Type struct {
 // NoMod is the modifier of a type that has none.
 const NoMod = -1
 
-// MaxValueSize bounds the bytes of one value that a function builds.
-const MaxValueSize = 256 << 20
-
 // Category groups the types that overload resolution treats alike, as pg_type.typcategory does.
 type Category byte
 
-// The categories.
+// The categories that are asked for by name. The table of types has others.
 const (
-	CategoryArray    Category = 'A'
-	CategoryBoolean  Category = 'B'
+	categoryArray    Category = 'A'
 	CategoryDateTime Category = 'D'
-	CategoryNetwork  Category = 'I'
-	CategoryNumeric  Category = 'N'
-	CategoryPseudo   Category = 'P'
+	categoryPseudo   Category = 'P'
 	CategoryString   Category = 'S'
-	CategoryTimespan Category = 'T'
-	CategoryUser     Category = 'U'
-	CategoryBit      Category = 'V'
-	CategoryUnknown  Category = 'X'
-	CategoryInternal Category = 'Z'
 )
 
-// Env is what text forms need from a session. A nil Env stands for UTC, the present moment and no names.
+// Env is what text forms need from a session. A nil Env stands for UTC, the present moment, no names and no budget.
 type Env interface {
+	limit.Env
 	// Location is the session's time zone.
 	Location() *time.Location
 	// TransactionTime is when the transaction began.
@@ -140,7 +132,7 @@ func (t Type) IsVector() bool { return t.Is(Vector) || t.Is(HalfVec) }
 func (t Type) IsReg() bool { return strings.HasPrefix(t.Name(), "reg") }
 
 // IsPseudo reports whether t is a type that no column may have.
-func (t Type) IsPseudo() bool { return t.Category() == CategoryPseudo || t.Is(Unknown) }
+func (t Type) IsPseudo() bool { return t.Category() == categoryPseudo || t.Is(Unknown) }
 
 // Elem returns the type of an array's elements, with t's modifier, or the zero Type if t is no array.
 func (t Type) Elem() Type { return t.related(t.Info().Elem) }

@@ -18,6 +18,8 @@ func (newYork) Location() *time.Location {
 	return zone
 }
 
+func (newYork) Interrupted() error         { return nil }
+func (newYork) Hold(int) error             { return nil }
 func (newYork) ISOIntervals() bool         { return false }
 func (newYork) TransactionTime() time.Time { return time.Date(2020, 6, 1, 2, 0, 0, 0, time.UTC) }
 
@@ -84,10 +86,15 @@ func TestInput(t *testing.T) {
 	}
 }
 
+func binaryForm(t Type, v Value) []byte {
+	b, _ := t.AppendBinary(newYork{}, nil, v)
+	return b
+}
+
 // checkRoundTrips expects v's binary form to read back as v, and its text to read back as the same text.
 func checkRoundTrips(t *testing.T, typ Type, v Value) {
 	text := typ.Format(newYork{}, v)
-	if back, err := typ.ParseBinary(newYork{}, typ.AppendBinary(newYork{}, nil, v)); err != nil || typ.Format(newYork{}, back) != text {
+	if back, err := typ.ParseBinary(newYork{}, binaryForm(typ, v)); err != nil || typ.Format(newYork{}, back) != text {
 		t.Errorf("%s %s does not come back from its binary form: %v", typ, text, err)
 	}
 	if back, err := typ.Parse(newYork{}, text); !typ.IsReg() && !typ.Elem().IsReg() && (err != nil || typ.Format(newYork{}, back) != text) {
@@ -116,7 +123,7 @@ func FuzzBinary(f *testing.F) {
 	f.Add(uint32(Interval.OID), []byte("\x80\x00\x00\x00000000000000")) // in the last hour of the range
 	for _, c := range inputs() {
 		if v, err := c.t.Parse(newYork{}, c.text); err == nil {
-			f.Add(uint32(c.t.OID), c.t.AppendBinary(newYork{}, nil, v))
+			f.Add(uint32(c.t.OID), binaryForm(c.t, v))
 		}
 	}
 	f.Fuzz(func(t *testing.T, oid uint32, b []byte) {
@@ -137,7 +144,7 @@ func TestOrder(t *testing.T) {
 	for typ, list := range map[Type]string{
 		Int8:         "-9223372036854775808 < -1 < 0 < 255 < 256",
 		Float8:       "-inf < -1 < -5e-324 < -0 = 0 < 1e308 < inf < nan",
-		Numeric:      "-inf < -1e30 < -10 < -9.99 < -0.001 < 0 = 0.00 < 0.1 = 0.10 < 0.11 < 9223372036854775807 < 9223372036854775808 < inf < nan",
+		Numeric:      "-inf < -1e30 < -10 < -9.99 < -0.001 < -1e-30 < 0 = 0.00 = 0e-30 < 1e-30 < 0.1 = 0.10 = 0.1000000000000000000000 < 0.1000000000000000000001 < 0.11 < 9223372036854775807 < 9223372036854775808 < inf < nan",
 		Text:         " < A < a < ab < é",
 		Bpchar:       "a = a   < a!",
 		Bytea:        `\x < \x00 < \x0000 < \x0001 < \x01`,
@@ -184,8 +191,8 @@ func TestTypeNames(t *testing.T) {
 func TestArrayEdits(t *testing.T) {
 	ints := Int4.Array()
 	square, _ := ints.Parse(nil, "{{1,2},{3,4}}")
-	grown, _ := NewArray([]Value{Int(1)}).Array().With(Int(5), -1)
-	stacked, _ := StackArrays([]Value{square, square})
+	grown, _ := NewArray([]Value{Int(1)}).Array().With(nil, Int(5), -1)
+	stacked, _ := StackArrays(nil, []Value{square, square})
 	for want, v := range map[string]Value{
 		"{{2},{4}}":                     square.Array().Slice([]int{0, 2}, []int{9, 9}),
 		"[-1:1]={5,NULL,1}":             grown,
@@ -199,7 +206,7 @@ func TestArrayEdits(t *testing.T) {
 }
 
 func TestRecordText(t *testing.T) {
-	v := NewShape([]Field{{"n", Int4}, {"s", Text}, {"none", Text}}).Record([]Value{Int(-1), String(`a "b"`), Null})
+	v, _ := NewShape([]Field{{"n", Int4}, {"s", Text}, {"none", Text}}).Record(nil, []Value{Int(-1), String(`a "b"`), Null})
 	if got, want := Record.Format(nil, v), `(-1,"a ""b""",)`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -107,7 +107,9 @@ func (t Type) errComponentRange(number string) error {
 	return sqlerr.New(sqlerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, number, t.Name())
 }
 
-func fitVector(t Type, v Value, _ bool) (Value, error) { return v, t.CheckDimensions(t.Dimensions(v)) }
+func fitVector(t Type, _ Env, v Value, _ bool) (Value, error) {
+	return v, t.CheckDimensions(t.Dimensions(v))
+}
 
 func parseVector(t Type, _ Env, text string) (Value, error) {
 	s, ok := strings.CutPrefix(skipSpace(text), "[")
@@ -165,14 +167,14 @@ func (t Type) scanComponent(text, s string, i int) (x float32, end int, err erro
 	return x, len(s) - len(rest), nil
 }
 
-func formatVector(t Type, _ Env, dst []byte, v Value) []byte {
+func formatVector(t Type, _ Env, dst []byte, v Value) ([]byte, error) {
 	var buf []float32
 	dst = append(dst, '[')
 	for _, x := range t.Components(v, &buf) {
 		dst = append(appendFloat32(dst, x), ',')
 	}
 	dst[len(dst)-1] = ']'
-	return dst
+	return dst, nil
 }
 
 // The binary form is a 16-bit count, 16 zero bits and the components, all big-endian.
@@ -208,7 +210,7 @@ func receiveVector(t Type, _ Env, b []byte) (Value, error) {
 	return Floats(components), nil
 }
 
-func sendVector(t Type, _ Env, dst []byte, v Value) []byte {
+func sendVector(t Type, _ Env, dst []byte, v Value) ([]byte, error) {
 	dst = binary.BigEndian.AppendUint32(dst, uint32(t.Dimensions(v))<<16)
 	dst = append(dst, v.Bytes()...)
 	out := dst[len(dst)-v.Len():]
@@ -220,7 +222,7 @@ func sendVector(t Type, _ Env, dst []byte, v Value) []byte {
 	for ; len(out) >= 4; out = out[4:] {
 		binary.BigEndian.PutUint32(out, binary.LittleEndian.Uint32(out))
 	}
-	return dst
+	return dst, nil
 }
 
 // componentRank maps component i to an integer in the same order, which is never near zero.

@@ -39,6 +39,9 @@ func LoadZone(name string) (*time.Location, error) {
 
 // LoadLocation finds a time zone by its name, in any letter case, or by a POSIX offset such as UTC+3, which is west of Greenwich.
 func LoadLocation(name string) (*time.Location, error) {
+	if len(name) > maxShortText {
+		return nil, errZone(name)
+	}
 	lower := strings.ToLower(name)
 	if zone, ok := zones.Load(lower); ok {
 		return zone.(*time.Location), nil
@@ -68,7 +71,11 @@ func LoadLocation(name string) (*time.Location, error) {
 		}
 		return time.FixedZone(strings.ToUpper(name), seconds), nil
 	}
-	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
+	return nil, errZone(name)
+}
+
+func errZone(name string) error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
 }
 
 func capitalize(s string) string {

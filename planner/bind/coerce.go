@@ -52,7 +52,7 @@ func (b *Binder) literal(e *plan.Expr, to types.Type, context builtin.Context) *
 	}
 	v, err := form.Parse(b.Session, e.Value.Text())
 	check(err, int32(e.Index))
-	v, err = to.Fit(v, context == builtin.Explicit)
+	v, err = to.Fit(b.Session, v, context == builtin.Explicit)
 	check(err, -1)
 	if to.Is(types.RegClass) {
 		b.used.add(catalog.OID(v.Int()), catalog.Whole)

@@ -198,7 +198,7 @@ func (b *Binder) assignElement(old, value *plan.Expr, target *ast.ResTarget) *pl
 // setElement takes an array, some subscripts and the value to put there.
 var setElement = &builtin.Function{
 	Signature: builtin.Signature{Name: "array_set_element", Result: types.AnyArray, Variadic: true, CallsOnNull: true},
-	Bind: func(builtin.Call) builtin.Impl {
+	Bind: func(call builtin.Call) builtin.Impl {
 		return builtin.Impl{Nary: func(args []types.Value) (types.Value, error) {
 			array, subscripts, value := args[0], args[1:len(args)-1], args[len(args)-1]
 			if slices.ContainsFunc(subscripts, types.Value.IsNull) {
@@ -207,7 +207,7 @@ var setElement = &builtin.Function{
 			if array.IsNull() {
 				array = types.NewArray(nil)
 			}
-			return array.Array().With(value, mapped(subscripts, func(v types.Value) int { return int(v.Int()) })...)
+			return array.Array().With(call.Env, value, mapped(subscripts, func(v types.Value) int { return int(v.Int()) })...)
 		}}
 	},
 }

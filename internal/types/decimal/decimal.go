@@ -137,7 +137,20 @@ func (d Decimal) Cmp(e Decimal) int {
 	if d.class != finite || e.class != finite {
 		return cmp.Compare(d.class, e.class)
 	}
+	if max(d.scale-e.scale, e.scale-d.scale) >= len(pow10) { // aligning the points is slow, and seldom needed
+		if d.Sign() != e.Sign() || d.Sign() == 0 {
+			return cmp.Compare(d.Sign(), e.Sign())
+		}
+		if gap := d.roughLog2() - e.roughLog2(); math.Abs(gap) > 2 {
+			return d.Sign() * cmp.Compare(gap, 0)
+		}
+	}
 	return d.Sub(e).Sign()
+}
+
+// roughLog2 exceeds the logarithm of |d| by at most 1.
+func (d Decimal) roughLog2() float64 {
+	return float64(d.big().BitLen()) - float64(d.scale)*math.Ln10/math.Ln2
 }
 
 // Neg returns -d.
@@ -261,7 +274,7 @@ func (d Decimal) quo(e Decimal, scale int, rounding Rounding) Decimal {
 }
 
 // Div returns d / e, to at least 16 significant digits.
-func (d Decimal) Div(e Decimal) (Decimal, error) { return d.divide(e, DivScale(d, e), HalfUp) }
+func (d Decimal) Div(e Decimal) (Decimal, error) { return d.divide(e, divScale(d, e), HalfUp) }
 
 // DivTrunc returns the whole part of d / e.
 func (d Decimal) DivTrunc(e Decimal) (Decimal, error) { return d.divide(e, 0, Down) }
@@ -280,8 +293,8 @@ func (d Decimal) divide(e Decimal, scale int, rounding Rounding) (Decimal, error
 	return d.quo(e, scale, rounding), nil
 }
 
-// DivScale returns the scale of d / e. PostgreSQL estimates the quotient from the leading base-10000 digits.
-func DivScale(d, e Decimal) int {
+// divScale returns the scale of d / e. PostgreSQL estimates the quotient from the leading base-10000 digits.
+func divScale(d, e Decimal) int {
 	dWeight, dLead := d.leadingGroup()
 	eWeight, eLead := e.leadingGroup()
 	weight := dWeight - eWeight

@@ -92,7 +92,10 @@ func fromDigits(digits []byte, scale int) Decimal {
 	return New(coefficient, scale)
 }
 
-func (d Decimal) String() string { return string(d.AppendText(nil)) }
+func (d Decimal) String() string {
+	var buf [32]byte
+	return string(d.AppendText(buf[:0]))
+}
 
 // AppendText appends d with all its digits and no exponent.
 func (d Decimal) AppendText(dst []byte) []byte {

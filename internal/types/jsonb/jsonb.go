@@ -9,17 +9,16 @@
 //
 // Offsets and counts are little-endian uint32s, and offsets count from the Kind. A child is so a substring of
 // its parent, and a value is written in one pass. An object's table is sorted by key, shorter keys first.
-// No value is nested deeper than MaxDepth, so the functions here may recurse.
+// No value is nested deeper than maxDepth, so the functions here may recurse.
 package jsonb
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
-	"slices"
 	"strings"
 
 	"vorodb/internal/types/decimal"
+	"vorodb/internal/types/limit"
 )
 
 // Value is a JSON value in the flat form. The empty Value stands for one that is absent.
@@ -72,8 +71,9 @@ func (v Value) Len() int {
 	return v.word(len(v) - 4)
 }
 
-// member returns child i of n, and its key if v is an object.
-func (v Value) member(i, n int) (string, Value) {
+// Member returns child i, which must exist, and its key if v is an object.
+func (v Value) Member(i int) (string, Value) {
+	n := v.Len()
 	if v.Kind() == Object {
 		entry := len(v) - 4 - 12*(n-i)
 		start := v.word(entry + 4)
@@ -89,7 +89,7 @@ func (v Value) member(i, n int) (string, Value) {
 // Members lists an object's pairs, or an array's elements with empty keys.
 func (v Value) Members() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
-		for i, n := 0, v.Len(); i < n && yield(v.member(i, n)); i++ {
+		for i, n := 0, v.Len(); i < n && yield(v.Member(i)); i++ {
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (v Value) Index(i int) Value {
 	if v.Kind() != Array || i < 0 || i >= n {
 		return ""
 	}
-	_, element := v.member(i, n)
+	_, element := v.Member(i)
 	return element
 }
 
@@ -154,34 +154,51 @@ func (v Value) Has(s string) bool {
 }
 
 // Contains is the operator @>.
-func (v Value) Contains(part Value) bool {
+func (v Value) Contains(env limit.Env, part Value) (found bool, err error) {
+	c := containment{env: env}
 	if v.Kind() == Array && part.Kind() < Array {
-		return v.holds(part)
+		found = c.holds(v, part)
+	} else {
+		found = c.contains(v, part)
 	}
-	return v.contains(part)
+	return found, c.err
 }
 
-func (v Value) contains(part Value) bool {
+// containment is one test by @>, which takes quadratic time on arrays of containers. After an error it finds nothing.
+type containment struct {
+	env limit.Env
+	err error
+}
+
+func (c *containment) contains(v, part Value) bool {
 	switch kind := v.Kind(); {
 	case kind != part.Kind():
 		return false
 	case kind < Array:
 		return v == part || kind == Number && v.Number().Cmp(part.Number()) == 0
 	case kind == Array && min(v.Len(), part.Len()) > 32:
-		return v.holdsAll(part)
+		return c.holdsAll(v, part)
 	}
 	for key, child := range part.Members() {
-		if v.Kind() == Array && !v.holds(child) || v.Kind() == Object && !v.Field(key).contains(child) {
+		if v.Kind() == Array && !c.holds(v, child) || v.Kind() == Object && !c.contains(v.Field(key), child) {
 			return false
 		}
 	}
 	return true
 }
 
+// goesOn reports whether the test may take another step, with so many bytes.
+func (c *containment) goesOn(bytes int) bool {
+	if c.err == nil {
+		c.err = limit.Hold(c.env, bytes)
+	}
+	return c.err == nil
+}
+
 // holds reports whether some element of an array contains part.
-func (v Value) holds(part Value) bool {
-	for _, element := range v.Members() {
-		if element.contains(part) {
+func (c *containment) holds(array, part Value) bool {
+	for i := 0; i < array.Len() && c.goesOn(0); i++ {
+		if _, element := array.Member(i); c.contains(element, part) {
 			return true
 		}
 	}
@@ -189,13 +206,20 @@ func (v Value) holds(part Value) bool {
 }
 
 // holdsAll is contains for long arrays. It finds equal elements by hashing, to stay linear for scalars.
-func (v Value) holdsAll(parts Value) bool {
-	keys := make(map[string]bool, v.Len())
-	for _, element := range v.Members() {
-		keys[string(element.appendKey(nil))] = true
+func (c *containment) holdsAll(array, parts Value) bool {
+	const entrySize = 64
+	keys, size := map[string]bool{}, 0
+	var key []byte
+	for _, element := range array.Members() {
+		if key = element.appendKey(key[:0]); !keys[string(key)] {
+			keys[string(key)], size = true, size+entrySize+len(key)
+		}
+		if !c.goesOn(size) {
+			return false
+		}
 	}
 	for _, part := range parts.Members() {
-		if !keys[string(part.appendKey(nil))] && (part.Kind() < Array || !v.holds(part)) {
+		if key = part.appendKey(key[:0]); !c.goesOn(0) || !keys[string(key)] && (part.Kind() < Array || !c.holds(array, part)) {
 			return false
 		}
 	}
@@ -224,61 +248,4 @@ func (v Value) appendKey(dst []byte) []byte {
 		}
 	}
 	return dst
-}
-
-// Member is a pair of an object, or an element of an array with no key.
-type Member struct {
-	Key   string
-	Value Value
-}
-
-// Build makes an array or an object. Of pairs with one key, the last stays. The caller bounds the depth.
-func Build(kind Kind, members []Member) Value {
-	out := []byte{byte(kind)}
-	spans := make([]span, len(members))
-	for i, m := range members {
-		spans[i] = span{len(out), len(out) + len(m.Key), len(out) + len(m.Key) + len(m.Value)}
-		out = append(append(out, m.Key...), m.Value...)
-	}
-	return Value(appendTable(out, 0, spans))
-}
-
-// span locates a member in the buffer that is being written.
-type span struct{ key, value, end int }
-
-// appendTable finishes the container that starts at out[start].
-func appendTable(out []byte, start int, spans []span) []byte {
-	isObject := Kind(out[start]) == Object
-	if isObject {
-		byKey := func(a, b span) int {
-			return cmp.Or(cmp.Compare(a.value-a.key, b.value-b.key), slices.Compare(out[a.key:a.value], out[b.key:b.value]))
-		}
-		slices.SortFunc(spans, func(a, b span) int { return cmp.Or(byKey(a, b), b.key-a.key) })
-		spans = slices.CompactFunc(spans, func(a, b span) bool { return byKey(a, b) == 0 })
-	}
-	for _, s := range spans {
-		if isObject {
-			out = binary.LittleEndian.AppendUint32(out, uint32(s.key-start))
-			out = binary.LittleEndian.AppendUint32(out, uint32(s.value-start))
-		}
-		out = binary.LittleEndian.AppendUint32(out, uint32(s.end-start))
-	}
-	return binary.LittleEndian.AppendUint32(out, uint32(len(spans)))
-}
-
-// CheckDepth refuses a value that Build has nested too deeply.
-func (v Value) CheckDepth() error {
-	if v.deeperThan(MaxDepth) {
-		return errDepth()
-	}
-	return nil
-}
-
-func (v Value) deeperThan(depth int) bool {
-	for _, child := range v.Members() {
-		if child.deeperThan(depth - 1) {
-			return true
-		}
-	}
-	return depth <= 0 && v.Kind() >= Array
 }

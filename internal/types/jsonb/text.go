@@ -1,25 +1,28 @@
 package jsonb
 
 import (
+	"cmp"
+	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types/decimal"
+	"vorodb/internal/types/limit"
 )
 
-// MaxDepth bounds how deeply arrays and objects nest.
-const MaxDepth = 1000
+// maxDepth bounds how deeply arrays and objects nest.
+const maxDepth = 1000
 
 // maxExpansion bounds the digits that exponents add to a document: 1e100000 is short only as text.
 const maxExpansion = 1 << 22
 
 func errDepth() error {
-	return sqlerr.New(sqlerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxDepth)
+	return sqlerr.New(sqlerr.StatementTooComplex, "JSON is nested more than %d levels deep", maxDepth)
 }
 
 func errSyntax(detail string, args ...any) error {
@@ -28,7 +31,7 @@ func errSyntax(detail string, args ...any) error {
 
 // Validate checks the syntax of JSON text.
 func Validate(text string) error {
-	if b := []byte(text); !json.Valid(b) {
+	if b := unsafe.Slice(unsafe.StringData(text), len(text)); !json.Valid(b) {
 		cause := json.Unmarshal(b, new(json.RawMessage))
 		if strings.Contains(cause.Error(), "exceeded max depth") {
 			return errDepth()
@@ -39,25 +42,20 @@ func Validate(text string) error {
 }
 
 // Parse converts JSON text to the flat form.
-func Parse(text string) (Value, error) {
-	if err := Validate(text); err != nil {
+func Parse(env limit.Env, text string) (Value, error) {
+	if err := cmp.Or(Validate(text), limit.Check(env, len(text))); err != nil {
 		return "", err
 	}
-	p := parser{rest: text, out: make([]byte, 0, 2*len(text))}
-	err := p.value(0)
-	return Value(p.out), err
+	p := parser{scanner: scanner{text}, Builder: Builder{Env: env, out: make([]byte, 0, len(text)+min(len(text), 4096))}}
+	p.value()
+	return p.Value()
 }
 
-// parser reads text that is known to be valid.
-type parser struct {
-	rest      string
-	out       []byte
-	spans     []span // of the members of all open containers
-	expansion int
-}
+// scanner reads text that is known to be valid.
+type scanner struct{ rest string }
 
 // peek skips space and separators, and returns the next byte.
-func (p *parser) peek() byte {
+func (p *scanner) peek() byte {
 	for p.rest[0] <= ' ' || p.rest[0] == ',' || p.rest[0] == ':' {
 		p.rest = p.rest[1:]
 	}
@@ -65,7 +63,7 @@ func (p *parser) peek() byte {
 }
 
 // token takes a string, a number, a word or a bracket.
-func (p *parser) token() string {
+func (p *scanner) token() string {
 	n := 1
 	switch p.peek() {
 	case '"':
@@ -86,11 +84,11 @@ func (p *parser) token() string {
 	return token
 }
 
-func (p *parser) closes() bool { return p.peek() == ']' || p.peek() == '}' }
+func (p *scanner) closes() bool { return p.peek() == ']' || p.peek() == '}' }
 
 // KindOfText returns the kind of the value that valid JSON text holds.
 func KindOfText(text string) Kind {
-	switch (&parser{rest: text}).peek() {
+	switch (&scanner{text}).peek() {
 	case 'n':
 		return Null
 	case '"':
@@ -107,83 +105,96 @@ func KindOfText(text string) Kind {
 	return Number
 }
 
-func (p *parser) value(depth int) (err error) {
+type parser struct {
+	scanner
+	Builder
+	expansion int
+}
+
+func (p *parser) value() {
 	token := p.token()
 	kind := KindOfText(token)
+	if kind >= Array {
+		p.container(kind, p.members)
+		return
+	}
 	p.out = append(p.out, byte(kind))
 	switch kind {
 	case String:
-		p.out, err = AppendUnquoted(p.out, token)
+		p.out = append(p.out, p.unquote(token)...)
 	case Number:
-		var d decimal.Decimal
-		if d, _, err = decimal.Parse(token); err == nil && strings.ContainsAny(token, "eE") {
+		d, _, err := decimal.Parse(token)
+		if p.Fail(err); strings.ContainsAny(token, "eE") {
 			if p.expansion += max(d.IntegerDigits()+d.Scale()-400, 0); p.expansion > maxExpansion {
-				return sqlerr.New(sqlerr.ProgramLimitExceeded, "the numbers in this JSON value have too many digits")
+				p.Fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "the numbers in this JSON value have too many digits"))
 			}
 		}
 		p.out = d.Encode(p.out)
-	case Array, Object:
-		return p.container(kind, depth)
 	}
-	return err
 }
 
-func (p *parser) container(kind Kind, depth int) (err error) {
-	if depth == MaxDepth {
-		return errDepth()
-	}
-	start, first := len(p.out)-1, len(p.spans)
-	for !p.closes() {
-		s := span{key: len(p.out)}
-		if kind == Object {
-			if p.out, err = AppendUnquoted(p.out, p.token()); err != nil {
-				return err
-			}
+func (p *parser) members() {
+	for p.err == nil && !p.closes() {
+		key := ""
+		if p.kind == Object {
+			key = p.unquote(p.token())
 		}
-		s.value = len(p.out)
-		if err := p.value(depth + 1); err != nil {
-			return err
-		}
-		s.end = len(p.out)
-		p.spans = append(p.spans, s)
+		p.member(key, p.value)
+		p.check(0)
 	}
 	p.token()
-	p.out, p.spans = appendTable(p.out, start, p.spans[first:]), p.spans[:first]
-	return nil
 }
 
-// SplitText returns the members of an array or an object in valid JSON text. Their values stay text, as written.
-func SplitText(text string) (keys, values []string, err error) {
-	p := parser{rest: text}
-	kind := KindOfText(p.token())
-	for kind >= Array && !p.closes() {
-		var key []byte
-		if kind == Object {
-			if key, err = AppendUnquoted(nil, p.token()); err != nil {
-				return nil, nil, err
-			}
-		}
-		p.peek()
-		value := p.rest
-		for depth := 0; depth > 0 || len(value) == len(p.rest); {
-			switch p.token()[0] {
-			case '[', '{':
-				depth++
-			case ']', '}':
-				depth--
-			}
-		}
-		keys, values = append(keys, string(key)), append(values, value[:len(value)-len(p.rest)])
+func (p *parser) unquote(token string) string {
+	s, err := Unquote(token)
+	p.Fail(err)
+	return s
+}
+
+// Splitter reads the members of an array or an object in valid JSON text. Their values stay text, as written.
+type Splitter struct {
+	scanner
+	kind Kind
+}
+
+// Split starts before the first member. A scalar has none.
+func Split(text string) Splitter {
+	s := scanner{text}
+	kind := KindOfText(s.token())
+	return Splitter{s, kind}
+}
+
+// Next returns the next member, whose value is empty after the last.
+func (s *Splitter) Next() (key, value string, err error) {
+	if s.kind < Array || s.closes() {
+		return "", "", nil
 	}
-	return keys, values, nil
+	if s.kind == Object {
+		key, err = Unquote(s.token())
+	}
+	s.peek()
+	value = s.rest
+	for depth := 0; depth > 0 || len(value) == len(s.rest); {
+		switch s.token()[0] {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		}
+	}
+	return key, value[:len(value)-len(s.rest)], err
 }
 
 // Each letter of an escape, and the byte that it stands for.
 const escapeLetters, escapedBytes = `"\bfnrt/`, "\"\\\b\f\n\r\t/"
 
-// AppendUnquoted appends the content of a valid JSON string.
-func AppendUnquoted(dst []byte, quoted string) ([]byte, error) {
+// Unquote returns the content of a valid JSON string.
+func Unquote(quoted string) (string, error) {
 	s := quoted[1 : len(quoted)-1]
+	if !strings.Contains(s, `\`) {
+		return s, nil
+	}
+	dst := make([]byte, 0, len(s))
 	codeUnit := func() rune {
 		unit, _ := strconv.ParseUint(s[1:5], 16, 16)
 		s = s[5:]
@@ -192,7 +203,7 @@ func AppendUnquoted(dst []byte, quoted string) ([]byte, error) {
 	for {
 		plain, rest, escaped := strings.Cut(s, `\`)
 		if dst, s = append(dst, plain...), rest; !escaped {
-			return dst, nil
+			return string(dst), nil
 		}
 		if s[0] != 'u' {
 			dst, s = append(dst, escapedBytes[strings.IndexByte(escapeLetters, s[0])]), s[1:]
@@ -200,7 +211,7 @@ func AppendUnquoted(dst []byte, quoted string) ([]byte, error) {
 		}
 		r := codeUnit()
 		if r == 0 {
-			return nil, sqlerr.New(sqlerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
+			return "", sqlerr.New(sqlerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
 				WithDetail(`\u0000 cannot be converted to text.`)
 		}
 		if utf16.IsSurrogate(r) {
@@ -210,7 +221,7 @@ func AppendUnquoted(dst []byte, quoted string) ([]byte, error) {
 				low = codeUnit()
 			}
 			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-				return nil, errSyntax("Unicode surrogates must come in pairs, the high one first.")
+				return "", errSyntax("Unicode surrogates must come in pairs, the high one first.")
 			}
 		}
 		dst = utf8.AppendRune(dst, r)
@@ -218,62 +229,80 @@ func AppendUnquoted(dst []byte, quoted string) ([]byte, error) {
 }
 
 // AppendQuoted appends s as a JSON string, escaping only what must be.
-func AppendQuoted(dst []byte, s string) []byte {
+func AppendQuoted(env limit.Env, dst []byte, s string) ([]byte, error) {
+	start := len(dst)
 	dst = append(dst, '"')
-	for i := range len(s) {
-		c := s[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			dst = append(dst, c)
-		} else if j := strings.IndexByte(escapedBytes, c); j >= 0 {
-			dst = append(dst, '\\', escapeLetters[j])
-		} else {
-			dst = fmt.Appendf(dst, `\u%04x`, c)
+	for {
+		n := 0
+		for n < len(s) && s[n] >= ' ' && s[n] != '"' && s[n] != '\\' {
+			n++
 		}
+		if err := limit.Check(env, len(dst)-start+len(s)); err != nil {
+			return nil, err
+		}
+		if dst = append(dst, s[:n]...); n == len(s) {
+			return append(dst, '"'), nil
+		}
+		if i := strings.IndexByte(escapedBytes, s[n]); i >= 0 {
+			dst = append(dst, '\\', escapeLetters[i])
+		} else {
+			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{s[n]})
+		}
+		s = s[n+1:]
 	}
-	return append(dst, '"')
 }
 
-// Style is a way to lay out JSON text.
-type Style struct{ comma, colon, indent string }
+// AppendText appends v in jsonb's text form.
+func (v Value) AppendText(env limit.Env, dst []byte) ([]byte, error) {
+	return (&printer{env, len(dst), ", ", ""}).append(dst, v, 0)
+}
 
-// The styles.
-var (
-	Spaced = Style{", ", ": ", ""} // jsonb's text form
-	Pretty = Style{",", ": ", "    "}
-)
+// Pretty returns v with a line for each member.
+func (v Value) Pretty(env limit.Env) ([]byte, error) {
+	return (&printer{env, 0, ",", "    "}).append(nil, v, 0)
+}
 
-// Append appends v as JSON text.
-func (s Style) Append(dst []byte, v Value) []byte { return s.append(dst, v, 0) }
+type printer struct {
+	env           limit.Env
+	start         int // of the text, in the buffer
+	comma, indent string
+}
 
-func (s Style) append(dst []byte, v Value, depth int) []byte {
+func (p *printer) append(dst []byte, v Value, depth int) (_ []byte, err error) {
 	brackets := "[]"
 	switch v.Kind() {
 	case Null:
-		return append(dst, "null"...)
+		return append(dst, "null"...), nil
 	case String:
-		return AppendQuoted(dst, v.Text())
+		return AppendQuoted(p.env, dst, v.Text())
 	case Number:
-		return v.Number().AppendText(dst)
+		return v.Number().AppendText(dst), nil
 	case False, True:
-		return strconv.AppendBool(dst, v.Kind() == True)
+		return strconv.AppendBool(dst, v.Kind() == True), nil
 	case Object:
 		brackets = "{}"
 	}
 	dst = append(dst, brackets[0])
 	comma := ""
 	for key, child := range v.Members() {
-		dst, comma = s.newline(append(dst, comma...), depth+1), s.comma
+		dst, comma = p.newline(append(dst, comma...), depth+1), p.comma
 		if v.Kind() == Object {
-			dst = append(AppendQuoted(dst, key), s.colon...)
+			if dst, err = AppendQuoted(p.env, dst, key); err != nil {
+				return nil, err
+			}
+			dst = append(dst, ": "...)
 		}
-		dst = s.append(dst, child, depth+1)
+		dst, err = p.append(dst, child, depth+1)
+		if err := cmp.Or(err, limit.Check(p.env, len(dst)-p.start)); err != nil {
+			return nil, err
+		}
 	}
-	return append(s.newline(dst, depth), brackets[1])
+	return append(p.newline(dst, depth), brackets[1]), nil
 }
 
-func (s Style) newline(dst []byte, depth int) []byte {
-	if s.indent == "" {
+func (p *printer) newline(dst []byte, depth int) []byte {
+	if p.indent == "" {
 		return dst
 	}
-	return append(append(dst, '\n'), strings.Repeat(s.indent, depth)...)
+	return append(append(dst, '\n'), strings.Repeat(p.indent, depth)...)
 }

@@ -22,19 +22,20 @@ var paths = map[string]string{
 }
 
 func run(text string) string {
-	document, _ := jsonb.Parse(`{"year": 2020, "a b": "x", "tags": ["a", "b"], "items": [{"n": 1}, {"n": 2}, {"n": -1}]}`)
-	variables, _ := jsonb.Parse(`{"min": 2019.5}`)
+	document, _ := jsonb.Parse(nil, `{"year": 2020, "a b": "x", "tags": ["a", "b"], "items": [{"n": 1}, {"n": 2}, {"n": -1}]}`)
+	variables, _ := jsonb.Parse(nil, `{"min": 2019.5}`)
 	var items []jsonb.Value
 	path, err := Compile(text)
 	if err == nil {
-		items, err = path.Query(document, variables)
+		items, err = path.Query(nil, document, variables)
 	}
 	if err != nil {
 		return string(sqlerr.From(err).Code)
 	}
 	var out []byte
 	for _, item := range items {
-		out = append(jsonb.Spaced.Append(out, item), ' ')
+		out, _ = item.AppendText(nil, out)
+		out = append(out, ' ')
 	}
 	return strings.TrimSpace(string(out))
 }

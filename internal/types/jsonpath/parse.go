@@ -16,11 +16,17 @@ import (
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types/jsonb"
+	"vorodb/internal/types/regex"
 )
 
-const maxDepth = 200
+// Compiling cannot be cancelled, so a path's nesting and its bytes are bounded.
+const (
+	maxDepth  = 200
+	maxLength = 1 << 20
+)
 
-var tokenPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\$?[\pL_][\pL\d_]*|[=!<>]=|<>|&&|\|\||\*\*|\S`)
+// A string's closing quote is optional here, or each quote after an open one would be searched to the end again.
+var tokenPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\$?[\pL_][\pL\d_]*|[=!<>]=|<>|&&|\|\||\*\*|\S`)
 
 // Path is a compiled path.
 type Path struct{ root node }
@@ -35,11 +41,15 @@ type node struct {
 type parser struct {
 	tokens         []string
 	depth, filters int
+	patterns       int // the size of those of all like_regex tests
 	err            error
 }
 
 // Compile reads a path.
 func Compile(text string) (Path, error) {
+	if len(text) > maxLength {
+		return Path{}, sqlerr.New(sqlerr.ProgramLimitExceeded, "jsonpath is longer than %d bytes", maxLength)
+	}
 	p := parser{tokens: tokenPattern.FindAllString(text, -1)}
 	p.take("lax")
 	root := p.disjunction()
@@ -140,24 +150,28 @@ func (p *parser) comparison() node {
 		return comparison(left, p.path(), operator)
 	case p.take("starts"):
 		p.expect("with")
-		return textTest(left, p.path(), strings.HasPrefix)
+		return textTest(left, p.path(), func(_ *context, s, prefix string) bool { return strings.HasPrefix(s, prefix) })
 	case p.take("like_regex"):
 		pattern, flags := p.quoted(), ""
 		if p.take("flag") {
 			flags = "(?" + p.quoted() + ")"
 		}
-		re, err := regexp.Compile(flags + pattern)
-		if err != nil {
-			p.fail(sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %v", err))
+		re, err := regex.Compile(flags+pattern, false)
+		if err == nil {
+			p.patterns += re.Size()
+			err = regex.CheckSize(p.patterns)
 		}
-		return textTest(left, constant(jsonb.Value(rune(jsonb.String))), func(s, _ string) bool { return re.MatchString(s) })
+		if err != nil {
+			p.fail(err)
+		}
+		return likeRegex(left, re)
 	}
 	return left
 }
 
 // literal reads a JSON scalar.
 func (p *parser) literal() jsonb.Value {
-	v, err := jsonb.Parse(p.peek())
+	v, err := jsonb.Parse(nil, p.peek())
 	if err != nil {
 		p.unexpected()
 		return ""

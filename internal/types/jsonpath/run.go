@@ -7,32 +7,33 @@ import (
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types/jsonb"
+	"vorodb/internal/types/limit"
+	"vorodb/internal/types/regex"
 )
 
-// maxWork bounds the items that one run may visit, since nested filters can multiply them.
-const maxWork = 1 << 24
-
-// context is the state of one run.
+// context is the state of one run. Nested filters multiply its work, which only a cancel bounds.
 type context struct {
+	env             limit.Env
 	root, variables jsonb.Value
-	work            int
+	held            int // items in the lists that may still be in use
 	err             error
 }
 
 // Query returns the items that p yields from a document. A predicate yields one: true, false or null.
-func (p Path) Query(document, variables jsonb.Value) ([]jsonb.Value, error) {
+func (p Path) Query(env limit.Env, document, variables jsonb.Value) ([]jsonb.Value, error) {
 	if variables.Kind() != jsonb.Object {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `"vars" argument is not an object`)
 	}
-	c := context{root: document, variables: variables}
+	c := context{env: env, root: document, variables: variables}
 	items := p.root.items(&c, document)
 	return items, c.err
 }
 
-// spend counts items, and reports whether the run may go on.
-func (c *context) spend(items int) bool {
-	if c.work += items; c.work > maxWork && c.err == nil {
-		c.err = sqlerr.New(sqlerr.ProgramLimitExceeded, "jsonpath visits more than %d items", maxWork)
+// goesOn reports whether the run may take another step.
+func (c *context) goesOn() bool {
+	const itemSize = 16
+	if c.err == nil {
+		c.err = limit.Hold(c.env, itemSize*c.held)
 	}
 	return c.err == nil
 }
@@ -49,7 +50,13 @@ func truthOf(b bool) truth {
 	return isFalse
 }
 
-func predicate(test func(c *context, current jsonb.Value) truth) node {
+func predicate(decide func(c *context, current jsonb.Value) truth) node {
+	test := func(c *context, current jsonb.Value) truth {
+		held := c.held
+		result := decide(c, current)
+		c.held = held // no list outlives a test
+		return result
+	}
 	return node{func(c *context, current jsonb.Value) []jsonb.Value {
 		return []jsonb.Value{jsonb.Value(rune(test(c, current)))}
 	}, test}
@@ -76,7 +83,7 @@ func walk(start node, steps []step) node {
 	return node{items: func(c *context, current jsonb.Value) []jsonb.Value {
 		items := start.items(c, current)
 		for _, step := range steps {
-			if items = step(c, items); !c.spend(len(items)) {
+			if items = step(c, items); !c.goesOn() {
 				return nil
 			}
 		}
@@ -85,10 +92,20 @@ func walk(start node, steps []step) node {
 }
 
 // open replaces each item of a kind with its children.
-func open(items []jsonb.Value, kind jsonb.Kind) (opened []jsonb.Value) {
-	if len(items) == 1 && items[0].Kind() != kind {
+func (c *context) open(items []jsonb.Value, kind jsonb.Kind) []jsonb.Value {
+	count, found := len(items), false
+	for _, item := range items {
+		if item.Kind() == kind {
+			count, found = count-1+item.Len(), true
+		}
+	}
+	if !found {
 		return items
 	}
+	if c.held += count; !c.goesOn() {
+		return nil
+	}
+	opened := make([]jsonb.Value, 0, count)
 	for _, item := range items {
 		if item.Kind() != kind {
 			opened = append(opened, item)
@@ -101,10 +118,10 @@ func open(items []jsonb.Value, kind jsonb.Kind) (opened []jsonb.Value) {
 	return opened
 }
 
-func allElements(_ *context, items []jsonb.Value) []jsonb.Value { return open(items, jsonb.Array) }
+func allElements(c *context, items []jsonb.Value) []jsonb.Value { return c.open(items, jsonb.Array) }
 
-func allFields(_ *context, items []jsonb.Value) []jsonb.Value {
-	return open(slices.DeleteFunc(open(items, jsonb.Array), func(v jsonb.Value) bool { return v.Kind() != jsonb.Object }), jsonb.Object)
+func allFields(c *context, items []jsonb.Value) []jsonb.Value {
+	return c.open(slices.DeleteFunc(c.open(items, jsonb.Array), func(v jsonb.Value) bool { return v.Kind() != jsonb.Object }), jsonb.Object)
 }
 
 // pick replaces each item with f of it, and drops those that are then absent.
@@ -119,8 +136,8 @@ func pick(items []jsonb.Value, f func(jsonb.Value) jsonb.Value) []jsonb.Value {
 }
 
 func field(key string) step {
-	return func(_ *context, items []jsonb.Value) []jsonb.Value {
-		return pick(open(items, jsonb.Array), func(v jsonb.Value) jsonb.Value { return v.Field(key) })
+	return func(c *context, items []jsonb.Value) []jsonb.Value {
+		return pick(c.open(items, jsonb.Array), func(v jsonb.Value) jsonb.Value { return v.Field(key) })
 	}
 }
 
@@ -137,7 +154,7 @@ func element(i int) step {
 
 func filter(condition node) step {
 	return func(c *context, items []jsonb.Value) []jsonb.Value {
-		return slices.DeleteFunc(open(items, jsonb.Array), func(v jsonb.Value) bool { return !c.spend(1) || condition.test(c, v) != isTrue })
+		return slices.DeleteFunc(c.open(items, jsonb.Array), func(v jsonb.Value) bool { return !c.goesOn() || condition.test(c, v) != isTrue })
 	}
 }
 
@@ -171,13 +188,16 @@ func existence(operand node) node {
 }
 
 // anyPair is true if test is for some item of each side, and otherwise unknown if test ever is.
-func anyPair(left, right node, test func(a, b jsonb.Value) truth) node {
+func anyPair(left, right node, test func(c *context, a, b jsonb.Value) truth) node {
 	return predicate(func(c *context, current jsonb.Value) truth {
-		as, bs := open(left.items(c, current), jsonb.Array), open(right.items(c, current), jsonb.Array)
+		as, bs := c.open(left.items(c, current), jsonb.Array), c.open(right.items(c, current), jsonb.Array)
 		result := isFalse
-		for i := 0; i < len(as) && c.spend(len(bs)); i++ {
+		for _, a := range as {
 			for _, b := range bs {
-				switch test(as[i], b) {
+				if !c.goesOn() {
+					return isUnknown
+				}
+				switch test(c, a, b) {
 				case isTrue:
 					return isTrue
 				case isUnknown:
@@ -189,12 +209,19 @@ func anyPair(left, right node, test func(a, b jsonb.Value) truth) node {
 	})
 }
 
-func textTest(left, right node, test func(a, b string) bool) node {
-	return anyPair(left, right, func(a, b jsonb.Value) truth {
+func textTest(left, right node, test func(c *context, a, b string) bool) node {
+	return anyPair(left, right, func(c *context, a, b jsonb.Value) truth {
 		if a.Kind() != jsonb.String || b.Kind() != jsonb.String {
 			return isUnknown
 		}
-		return truthOf(test(a.Text(), b.Text()))
+		return truthOf(test(c, a.Text(), b.Text()))
+	})
+}
+
+func likeRegex(operand node, re *regex.Regexp) node {
+	return textTest(operand, constant(jsonb.Value(rune(jsonb.String))), func(c *context, s, _ string) (found bool) {
+		found, c.err = re.Match(c.env, s)
+		return found
 	})
 }
 
@@ -203,7 +230,7 @@ var signs = map[string]string{"==": "fTf", "!=": "TfT", "<>": "TfT", "<": "Tff",
 
 func comparison(left, right node, operator string) node {
 	holds := signs[operator]
-	return anyPair(left, right, func(a, b jsonb.Value) truth {
+	return anyPair(left, right, func(_ *context, a, b jsonb.Value) truth {
 		var order int
 		switch aKind, bKind := a.Kind(), b.Kind(); {
 		case (aKind == jsonb.Null) != (bKind == jsonb.Null):
