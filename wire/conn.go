@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
 )
 
 // Conn is a client's connection. Only ID, the addresses and Terminate may be called outside its goroutine.
@@ -224,7 +224,7 @@ func (c *Conn) query() error {
 	if err := c.decode(msg.Decode); err != nil {
 		return err
 	}
-	if err := checkText(msg.String); err != nil {
+	if err := types.CheckEncoding(msg.String); err != nil {
 		return err
 	}
 	return c.session.Query(msg.String)
@@ -235,7 +235,7 @@ func (c *Conn) parse() error {
 	if err := c.decode(msg.Decode); err != nil {
 		return err
 	}
-	if err := errors.Join(checkText(msg.Name), checkText(msg.Query)); err != nil {
+	if err := errors.Join(types.CheckEncoding(msg.Name), types.CheckEncoding(msg.Query)); err != nil {
 		return err
 	}
 	return c.acknowledge('1', c.session.Parse(msg.Name, msg.Query, msg.ParameterOIDs))
@@ -323,17 +323,4 @@ func (c *Conn) acknowledge(kind byte, err error) error {
 
 func violation(format string, args ...any) error {
 	return sqlerr.New(sqlerr.ProtocolViolation, format, args...)
-}
-
-func checkText(text string) error {
-	if utf8.ValidString(text) {
-		return nil
-	}
-	for {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && size == 1 {
-			return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": 0x%02x`, text[0])
-		}
-		text = text[size:]
-	}
 }

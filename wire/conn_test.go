@@ -126,7 +126,7 @@ func TestCloseEndsSessions(t *testing.T) {
 	server := Serve(listener, f.toy, Config{})
 	idle, busy := f.login(), f.login()
 	busy.talk("NoticeResponse", query("wait"))
-	server.Close()
+	server.Close(ErrTerminated)
 	if len(f.closed) != 2 {
 		t.Errorf("%d of 2 sessions are closed", len(f.closed))
 	}

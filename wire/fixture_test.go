@@ -162,7 +162,7 @@ func serveThrough(t testing.TB, config Config, wrap func(net.Listener) net.Liste
 		listener = wrap(listener)
 	}
 	f.server = Serve(listener, f.toy, config)
-	t.Cleanup(f.server.Close)
+	t.Cleanup(func() { f.server.Close(ErrTerminated) })
 	return f
 }
 

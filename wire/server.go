@@ -70,14 +70,14 @@ func Serve(listener net.Listener, backend Backend, config Config) *Server {
 	return s
 }
 
-// Close stops accepting, ends every connection, and waits until their sessions are closed.
-func (s *Server) Close() {
+// Close stops accepting, ends every connection for the reason, and waits until their sessions are closed.
+func (s *Server) Close(reason *sqlerr.Error) {
 	s.mu.Lock()
 	close(s.closed)
 	s.mu.Unlock()
 	s.listener.Close()
 	for _, c := range s.connections() {
-		c.Terminate(ErrTerminated)
+		c.Terminate(reason)
 	}
 	s.running.Wait()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"vorodb/internal/sqlerr"
+	"vorodb/internal/types"
 )
 
 // What a start-up packet may hold in the place of a protocol version.
@@ -128,7 +129,7 @@ func isLocal(peer net.Addr) bool {
 
 // parseStartup reads a start-up packet's names and values, and also returns the protocol extensions that it asks for.
 func parseStartup(body string) (startup Startup, extensions []string, err error) {
-	if err := checkText(body); err != nil {
+	if err := types.CheckEncoding(strings.ReplaceAll(body, "\x00", " ")); err != nil {
 		return Startup{}, nil, err
 	}
 	// Each name and value ends with a zero byte, and one more ends the list.

@@ -137,9 +137,10 @@ func (b builder) runs(ctx context.Context, v *View, x *indexer, lo, hi RowID) (s
 	sh := shelf{index: x.def.OID, kind: keyShelf}
 	var entries []keys.Entry
 	var bytes int64
-	flush := func(end RowID) (err error) {
+	flush := func(end RowID) error {
 		p := v.span(lo, end)
-		if slices.SortFunc(entries, keys.Compare); len(entries) > 0 {
+		err := sortEntries(ctx, entries)
+		if err == nil && len(entries) > 0 {
 			err = b.run(p, len(entries), func(add func(keys.Entry)) error {
 				for _, e := range entries {
 					add(e)
@@ -166,6 +167,20 @@ func (b builder) runs(ctx context.Context, v *View, x *indexer, lo, hi RowID) (s
 		err = flush(hi)
 	}
 	return sh, err
+}
+
+func sortEntries(ctx context.Context, entries []keys.Entry) (err error) {
+	comparisons := 0
+	slices.SortFunc(entries, func(a, b keys.Entry) int {
+		if err != nil { // a run of equals ends the sort quickly
+			return 0
+		}
+		if comparisons++; comparisons%4096 == 0 {
+			err = context.Cause(ctx)
+		}
+		return keys.Compare(a, b)
+	})
+	return err
 }
 
 // runInMemory is an ordered index over the rows from lo up to hi, as one open part or none.

@@ -94,11 +94,7 @@ func (e *Engine) open(dir string) (err error) {
 	if e.files, err = pages.Open(fs, fs.PathJoin(dir, pagesFolder), cmp.Or(e.opts.CacheBytes, defaultCacheBytes)); err != nil {
 		return err
 	}
-	err = e.guard(func() (err error) {
-		e.log, err = pebble.Open(fs.PathJoin(dir, logFolder), e.logOptions(fs))
-		return err
-	})
-	if err == nil {
+	if err = e.openLog(fs.PathJoin(dir, logFolder)); err == nil {
 		e.head, err = e.recover()
 	}
 	if err != nil {

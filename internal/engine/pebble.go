@@ -13,6 +13,19 @@ import (
 	"vorodb/internal/sqlerr"
 )
 
+// openLog opens the Pebble store, and creates it only for an engine that may be new.
+func (e *Engine) openLog(dir string) error {
+	if err := checkReceipts(e.opts.FS, dir); err != nil {
+		return err
+	}
+	options := e.logOptions(e.opts.FS)
+	options.ErrorIfNotExists = e.opts.Bootstrap == nil
+	return e.guard(func() (err error) {
+		e.log, err = pebble.Open(dir, options)
+		return err
+	})
+}
+
 func (e *Engine) logOptions(files vfs.FS) *pebble.Options {
 	return &pebble.Options{
 		FS:                 logFS{files, e},
@@ -57,11 +70,18 @@ func (l logFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, er
 	if err := l.syncBeforeMarker(name); err != nil {
 		return nil, err
 	}
-	return l.FS.Create(name, category)
+	return l.withReceipt(name, func() (vfs.File, error) { return l.FS.Create(name, category) })
+}
+
+func (l logFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if err := l.removeReceipt(old); err != nil {
+		return nil, err
+	}
+	return l.withReceipt(name, func() (vfs.File, error) { return l.FS.ReuseForWrite(old, name, category) })
 }
 
 func (l logFS) Remove(name string) error {
-	if err := l.syncBeforeMarker(name); err != nil {
+	if err := errors.Join(l.syncBeforeMarker(name), l.removeReceipt(name)); err != nil {
 		return err
 	}
 	return l.FS.Remove(name)
@@ -133,6 +153,8 @@ func logError(err error) *sqlerr.Error {
 		return known
 	}
 	switch {
+	case errors.Is(err, pebble.ErrDBDoesNotExist):
+		return sqlerr.New(sqlerr.DataCorrupted, "the data folder's log is missing, or names no manifest")
 	case pebble.IsCorruptionError(err):
 		return sqlerr.New(sqlerr.DataCorrupted, "the log is damaged: %w", err)
 	case errors.Is(err, syscall.ENOSPC):

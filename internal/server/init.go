@@ -59,7 +59,7 @@ func (s *Server) runInit(ctx context.Context, sql *exec.Server, secret string) e
 	if err != nil {
 		return err
 	}
-	defer wire.Serve(listener, sql, wire.Config{}).Close()
+	defer wire.Serve(listener, sql, wire.Config{}).Close(wire.ErrTerminated)
 	client, err := pgconn.ParseConfig(URL(listener.Addr().String(), secret) + "?sslmode=disable&channel_binding=disable")
 	if err != nil {
 		return err

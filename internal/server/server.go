@@ -24,6 +24,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"vorodb/exec"
+	"vorodb/internal/sqlerr"
 	"vorodb/wire"
 )
 
@@ -140,7 +141,7 @@ func (s *Server) Close() error {
 		s.metrics.Close()
 	}
 	if s.wire != nil {
-		s.wire.Close()
+		s.wire.Close(sqlerr.From(cmp.Or[error](s.sql.Engine().Err(), wire.ErrTerminated)))
 		defer s.config.Log.Info("stopped")
 	} else if s.listener != nil {
 		s.listener.Close()

@@ -10,8 +10,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/jackc/pgpassfile"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -147,6 +151,33 @@ func TestBackup(t *testing.T) {
 	with(t, restored, func(s *Server) {
 		expect(t, s, "secret", "SELECT id FROM t ORDER BY feat <-> '[7.1,-7.1]' LIMIT 1", "8")
 	})
+}
+
+func TestFullDiskStopsTheServerAndSaysWhy(t *testing.T) {
+	config := newConfig(t, "CREATE TABLE t AS SELECT 1 AS id")
+	var full atomic.Bool
+	config.SQL.Engine.FS = errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if full.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))
+	s, err := Start(t.Context(), config)
+	check(t, err)
+	writer, err := pgconn.Connect(t.Context(), URL(s.Address(), "secret"))
+	check(t, err)
+	bystander, err := pgconn.Connect(t.Context(), URL(s.Address(), "secret"))
+	check(t, err)
+	full.Store(true)
+	reply := writer.Exec(t.Context(), "INSERT INTO t VALUES (2)")
+	stopped := s.Run(t.Context())
+	for _, err := range []error{stopped, reply.Close(), bystander.WaitForNotification(t.Context())} {
+		if err == nil || !strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+			t.Errorf("got %v, want a full disk", err)
+		}
+	}
+	full.Store(false)
+	with(t, config, func(s *Server) { expect(t, s, "secret", "SELECT sum(id) FROM t", "1") })
 }
 
 func TestMetrics(t *testing.T) {
