@@ -18,6 +18,7 @@ import (
 var layers = []string{
 	"internal/sqlerr",
 	"internal/password",
+	"internal/durable",
 	"internal/kernel",
 	"internal/rowset",
 	"internal/types",

@@ -12,6 +12,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"vorodb/internal/durable"
 )
 
 // Backup writes a consistent copy of the folder to w, as a tar archive. Its last entry is the file FORMAT,
@@ -53,7 +55,7 @@ func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
 	}
 	for _, name := range names {
 		name = path.Join(logFolder, name)
-		data, err := readFile(memory, name)
+		data, err := durable.Read(memory, name)
 		if err == nil {
 			err = add(name, int64(len(data)), strings.NewReader(data).WriteTo)
 		}

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"vorodb/internal/durable"
 	"vorodb/internal/sqlerr"
 )
 
@@ -23,19 +23,20 @@ const (
 
 // claimFolder checks a folder's format and locks it. If it is new and create is set, it gets this format.
 func claimFolder(files vfs.FS, dir string, create bool) (io.Closer, error) {
-	found, err := readFile(files, files.PathJoin(dir, formatFile))
+	name := files.PathJoin(dir, formatFile)
+	found, err := durable.Read(files, name)
 	isNew := create && errors.Is(err, fs.ErrNotExist)
 	switch {
 	case isNew:
-		err = files.MkdirAll(dir, 0o700)
+		err = nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, sqlerr.New(sqlerr.UndefinedFile, "%q is not a data folder", dir)
 	case err == nil && found != format:
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
 			"data folder %q has the format %.40q, and this release reads %q", dir, found, format)
 	}
-	if err == nil && files == vfs.Default {
-		err = os.Chmod(dir, 0o700)
+	if err == nil {
+		err = durable.PrivateDir(files, dir)
 	}
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not open data folder %q: %w", dir, err)
@@ -45,43 +46,9 @@ func claimFolder(files vfs.FS, dir string, create bool) (io.Closer, error) {
 		return nil, sqlerr.New(sqlerr.ObjectInUse, "could not lock data folder %q, which another server may be using: %w", dir, err)
 	}
 	if isNew {
-		if err := writeFormat(files, dir); err != nil {
+		if err := errors.Join(durable.Replace(files, name, format), durable.SyncDir(files, files.PathDir(dir))); err != nil {
 			return nil, errors.Join(sqlerr.New(sqlerr.IOError, "could not create data folder %q: %w", dir, err), lock.Close())
 		}
 	}
 	return lock, nil
-}
-
-func readFile(files vfs.FS, name string) (string, error) {
-	f, err := files.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(f)
-	return string(text), err
-}
-
-func writeFormat(files vfs.FS, dir string) error {
-	name := files.PathJoin(dir, formatFile)
-	f, err := files.Create(name+".new", vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write([]byte(format))
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := files.Rename(name+".new", name); err != nil {
-		return err
-	}
-	return errors.Join(syncDir(files, dir), syncDir(files, files.PathDir(dir)))
-}
-
-func syncDir(files vfs.FS, name string) error {
-	dir, err := files.OpenDir(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

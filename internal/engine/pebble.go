@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"vorodb/internal/durable"
 	"vorodb/internal/sqlerr"
 )
 
@@ -63,7 +64,7 @@ func (l logFS) syncBeforeMarker(name string) error {
 	if !strings.HasPrefix(l.PathBase(name), "marker.") {
 		return nil
 	}
-	return syncDir(l.FS, l.PathDir(name))
+	return durable.SyncDir(l.FS, l.PathDir(name))
 }
 
 func (l logFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {

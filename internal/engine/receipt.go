@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"vorodb/internal/durable"
 	"vorodb/internal/sqlerr"
 )
 
@@ -48,7 +49,7 @@ func (l logFS) withReceipt(name string, create func() (vfs.File, error)) (vfs.Fi
 		return file, err
 	}
 	f := &receiptedFile{File: file}
-	if err = syncDir(l.FS, l.PathDir(name)); err == nil { // no receipt may outlive its file's name
+	if err = durable.SyncDir(l.FS, l.PathDir(name)); err == nil { // no receipt may outlive its file's name
 		f.receipt, err = l.FS.Create(name+receiptSuffix, vfs.WriteCategoryUnspecified)
 	}
 	if err != nil {
@@ -67,7 +68,7 @@ func (l logFS) removeReceipt(name string) error {
 	case err != nil:
 		return err
 	}
-	return syncDir(l.FS, l.PathDir(name))
+	return durable.SyncDir(l.FS, l.PathDir(name))
 }
 
 func (f *receiptedFile) Write(b []byte) (int, error) {
@@ -107,7 +108,7 @@ func checkReceipts(files vfs.FS, dir string) error {
 }
 
 func checkReceipt(files vfs.FS, name string) error {
-	text, err := readFile(files, name+receiptSuffix)
+	text, err := durable.Read(files, name+receiptSuffix)
 	if err != nil || len(text) < receiptBytes {
 		return err
 	}

@@ -2,13 +2,14 @@ package engine
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"vorodb/internal/durable"
 )
 
 // contents returns the files of the folder "data".
@@ -16,7 +17,7 @@ func contents(files vfs.FS) map[string]string {
 	all := map[string]string{"data/" + formatFile: format}
 	for _, dir := range []string{"data/" + logFolder, "data/" + pagesFolder} {
 		for _, name := range must(files.List(dir)) {
-			all[dir+"/"+name] = must(readFile(files, dir+"/"+name))
+			all[dir+"/"+name] = must(durable.Read(files, dir+"/"+name))
 		}
 	}
 	return all
@@ -26,9 +27,7 @@ func folderOf(all map[string]string) vfs.FS {
 	files := vfs.NewMem()
 	for name, text := range all {
 		check(files.MkdirAll(files.PathDir(name), 0o700))
-		f := must(files.Create(name, vfs.WriteCategoryUnspecified))
-		must(io.WriteString(f, text))
-		check(f.Close())
+		check(durable.Write(files, name, strings.NewReader(text)))
 	}
 	return files
 }

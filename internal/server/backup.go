@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"vorodb/exec"
+	"vorodb/internal/durable"
 )
 
 // Backup copies a running server's data into dir, which must be new, and returns the bytes copied.
@@ -68,7 +69,7 @@ func (f folder) unpack(root string, archive *tar.Reader) (bytes int64, err error
 		}
 		dirs[dir], dirs[filepath.Dir(dir)] = true, true
 		if err = f.fs.MkdirAll(dir, 0o700); err == nil && header.Typeflag == tar.TypeReg {
-			err = f.write(path, archive)
+			err = durable.Write(f.fs, path, archive)
 		}
 		if err != nil {
 			return 0, err
@@ -76,7 +77,7 @@ func (f folder) unpack(root string, archive *tar.Reader) (bytes int64, err error
 		bytes += header.Size
 	}
 	for dir := range dirs {
-		if err := f.syncDir(dir); err != nil {
+		if err := durable.SyncDir(f.fs, dir); err != nil {
 			return 0, err
 		}
 	}

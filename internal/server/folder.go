@@ -6,15 +6,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"vorodb/internal/durable"
 )
 
 // The names in a data folder.
@@ -68,10 +68,7 @@ func (f folder) isNew() (bool, error) {
 
 // stage gives a new folder the database that fill makes in a directory. If that fails, the folder stays new.
 func (f folder) stage(ctx context.Context, fill func(dir string) error) error {
-	if err := f.fs.MkdirAll(f.dir, 0o700); err != nil {
-		return err
-	}
-	if err := f.chmod(f.dir, 0o700); err != nil {
+	if err := durable.PrivateDir(f.fs, f.dir); err != nil {
 		return err
 	}
 	lock, err := f.fs.Lock(f.path(stageLock))
@@ -90,68 +87,23 @@ func (f folder) stage(ctx context.Context, fill func(dir string) error) error {
 	if err := f.fs.Rename(staging, f.path(engineDir)); err != nil {
 		return err
 	}
-	return errors.Join(f.syncDir(f.dir), f.syncDir(f.fs.PathDir(f.dir)))
-}
-
-// chmod acts only on the real file system, which is the only one to have modes.
-func (f folder) chmod(path string, mode fs.FileMode) error {
-	if f.fs != vfs.Default {
-		return nil
-	}
-	return os.Chmod(path, mode)
-}
-
-func (f folder) syncDir(path string) error {
-	dir, err := f.fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(durable.SyncDir(f.fs, f.dir), durable.SyncDir(f.fs, f.fs.PathDir(f.dir)))
 }
 
 // read returns a small file's text, or "" if there is no such file.
 func (f folder) read(name string) (string, error) {
-	file, err := f.fs.Open(f.path(name))
+	text, err := durable.Read(f.fs, f.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(file)
-	return string(data), err
-}
-
-// write creates a private file, and makes its contents durable.
-func (f folder) write(path string, contents io.Reader) error {
-	file, err := f.fs.Create(path, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	if err = f.chmod(path, 0o600); err == nil {
-		_, err = io.Copy(file, contents)
-	}
-	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// replace changes a file in one step.
-func (f folder) replace(name string, contents io.Reader) error {
-	temporary := f.path("." + name)
-	if err := f.write(temporary, contents); err != nil {
-		return err
-	}
-	if err := f.fs.Rename(temporary, f.path(name)); err != nil {
-		return err
-	}
-	return f.syncDir(f.dir)
+	return text, err
 }
 
 func (f folder) secret() ([]byte, error) {
 	secret, err := f.read(secretFile)
 	if secret == "" && err == nil {
 		secret = rand.Text()
-		err = f.replace(secretFile, strings.NewReader(secret))
+		err = durable.Replace(f.fs, f.path(secretFile), secret)
 	}
 	return []byte(secret), err
 }

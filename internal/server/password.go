@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"vorodb/internal/durable"
 	"vorodb/internal/password"
 )
 
@@ -18,7 +19,7 @@ func (s *Server) keepPassword(generated string) error {
 	if old, err := s.folder.read(passFile); err != nil || old == lines {
 		return err
 	}
-	return s.folder.replace(passFile, strings.NewReader(lines))
+	return durable.Replace(s.folder.fs, s.folder.path(passFile), lines)
 }
 
 // settlePassword gives the superuser the configured password, if any, and brings the pgpass file up to date.
