@@ -19,7 +19,7 @@ func (p *portal) copy(c *command.Copy) error {
 	s := p.session
 	written := make([]copyio.Option, len(c.Options))
 	for i, o := range c.Options {
-		written[i] = copyio.Option{Name: o.Name, Value: o.Value, Columns: o.Columns, Star: o.Star, NoValue: o.NoValue}
+		written[i] = copyio.Option(o)
 	}
 	options, err := copyio.ParseOptions(written, c.From)
 	if err != nil {

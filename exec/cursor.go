@@ -3,7 +3,6 @@ package exec
 import (
 	"math"
 
-	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/command"
 	"vorodb/wire"
@@ -40,7 +39,7 @@ func (p *portal) fetch(c *command.Fetch) error {
 		return err
 	}
 	if cursor == p || !cursor.returnsRows || cursor.plan.Utility != nil {
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, c.Name)
+		return cursor.errCannotRun()
 	}
 	if !p.simple && !c.Move && !sameResults(p.results, cursor.results) {
 		return errResultChanged()

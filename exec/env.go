@@ -14,7 +14,6 @@ import (
 	"vorodb/internal/types"
 	"vorodb/planner"
 	"vorodb/planner/bind"
-	"vorodb/planner/optimize"
 )
 
 // This file holds what the planner, the operators and SQL's functions ask of a session.
@@ -41,7 +40,7 @@ func (s *Session) BindEnv() bind.Env {
 
 // planEnv returns the environment for a statement that will run on a snapshot, which is nil if it reads no data.
 func (s *Session) planEnv(snapshot *engine.Snapshot) planner.Env {
-	env := planner.Env{Env: s.BindEnv(), Settings: optimize.Settings(s.settings.Planner)}
+	env := planner.Env{Env: s.BindEnv(), Settings: s.settings.Planner}
 	if snapshot != nil {
 		env.Catalog, env.Statistics = snapshot.Catalog(), run.Statistics{Snapshot: snapshot, VirtualRows: syscat.EstimateRows}
 	}

@@ -139,7 +139,7 @@ func (p *portal) run(maxRows int64) (suspended bool, err error) {
 	s.charged = &p.memory
 	defer func() { s.charged = &s.trees }()
 	if p.started && !p.returnsRows {
-		return false, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, p.name)
+		return false, p.errCannotRun()
 	}
 	if !p.started {
 		if err := p.start(maxRows > 0); err != nil {
@@ -160,6 +160,10 @@ func (p *portal) run(maxRows int64) (suspended bool, err error) {
 		p.count = count
 	}
 	return count == maxRows, err
+}
+
+func (p *portal) errCannotRun() error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, p.name)
 }
 
 // start carries out a command, or opens a query. If the portal may be suspended, a write is first run to its end.
@@ -308,7 +312,7 @@ func (p *portal) materialize() error {
 // seek moves to row n, or to the nearer end if there is no such row.
 func (p *portal) seek(n int64) (row []types.Value, ok bool, err error) {
 	if p.failed {
-		return nil, false, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, p.name)
+		return nil, false, p.errCannotRun()
 	}
 	if n <= p.position && p.position > 0 && !p.scroll {
 		return nil, false, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor can only scan forward").

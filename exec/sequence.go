@@ -34,7 +34,7 @@ func (r registry) addSequences() {
 }
 
 func (s *Session) nextval(args []types.Value) (types.Value, error) {
-	sequence, err := s.sequence(args[0], "nextval()", catalog.Usage, catalog.Update)
+	sequence, err := s.sequence(args[0], "nextval()", catalog.Usage|catalog.Update)
 	if err != nil {
 		return types.Null, err
 	}
@@ -47,7 +47,7 @@ func (s *Session) nextval(args []types.Value) (types.Value, error) {
 }
 
 func (s *Session) currval(args []types.Value) (types.Value, error) {
-	sequence, err := s.sequence(args[0], "", catalog.Usage, catalog.Select)
+	sequence, err := s.sequence(args[0], "", catalog.Usage|catalog.Select)
 	if err != nil {
 		return types.Null, err
 	}
@@ -71,30 +71,19 @@ func (s *Session) setval(args []types.Value) (types.Value, error) {
 }
 
 // sequence finds a sequence on which the user has one of the privileges. A function that changes it gives its name.
-func (s *Session) sequence(oid types.Value, changer string, sufficient ...catalog.Privilege) (_ *catalog.Sequence, err error) {
-	c := s.catalog()
-	object := c.Object(catalog.OID(oid.Int()))
+func (s *Session) sequence(oid types.Value, changer string, sufficient catalog.Privilege) (*catalog.Sequence, error) {
+	c := s.Scope()
+	object := c.Local(catalog.OID(oid.Int()))
 	sequence, ok := object.(*catalog.Sequence)
 	switch {
-	case object == nil || ok && catalog.Get[*catalog.Schema](c, sequence.Parent).Parent != s.database:
+	case object == nil:
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation with OID %d does not exist", oid.Int())
 	case !ok:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `cannot open relation "%s"`, object.Head().Name).WithDetail("It is not a sequence.")
 	case changer != "" && sequence.Persistence != catalog.Temporary && s.settings.Transaction.ReadOnly:
 		return nil, s.refuseIfReadOnly(changer)
-	case s.fillsIdentity(c, sequence) && changer == "nextval()":
-		return sequence, nil
+	case changer == "nextval()" && c.IsIdentity(sequence) && c.Allowed(c.User, c.Table(sequence.OwnedBy.OID), catalog.Insert):
+		return sequence, nil // filling an identity column needs no grant of its own
 	}
-	for _, privilege := range sufficient {
-		if c.Allowed(s.user(), sequence, privilege) {
-			return sequence, nil
-		}
-	}
-	return nil, c.Require(s.user(), sequence, sufficient[0])
-}
-
-// fillsIdentity reports whether a sequence is that of an identity column which the user may fill. That needs no grant of its own.
-func (s *Session) fillsIdentity(c *catalog.Catalog, sequence *catalog.Sequence) bool {
-	table := c.Table(sequence.OwnedBy.OID)
-	return table != nil && table.Columns[sequence.OwnedBy.Column].Identity != 0 && c.Allowed(s.user(), table, catalog.Insert)
+	return sequence, c.Require(c.User, sequence, sufficient)
 }

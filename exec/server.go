@@ -19,11 +19,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"vorodb/planner/parse"
+
 	"vorodb/exec/write"
 	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine"
-	"vorodb/planner"
 )
 
 // The default limits on memory for sorts, hashes and held rows.
@@ -131,7 +132,7 @@ func (s *Server) allSessions() []*Session {
 
 // Split returns the text of each statement in a script. Each is a part of the script, without its semicolon.
 func Split(script string) ([]string, error) {
-	statements, err := planner.Parse(script)
+	statements, err := parse.Parse(script)
 	texts := make([]string, len(statements))
 	for i, statement := range statements {
 		texts[i] = statement.Text

@@ -11,7 +11,7 @@ import (
 	"vorodb/internal/engine"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
-	"vorodb/planner"
+	"vorodb/planner/parse"
 	"vorodb/wire"
 )
 
@@ -80,14 +80,14 @@ func (s *Session) Query(sql string) error {
 }
 
 // parse charges for a long query's trees, until the session next waits for its client.
-func (s *Session) parse(sql string) (parsed []*planner.Statement, footprint int64, err error) {
+func (s *Session) parse(sql string) (parsed []*parse.Statement, footprint int64, err error) {
 	s.trees.Release(s.trees.held)
-	if footprint = planner.Footprint(sql); footprint > 1<<20 {
+	if footprint = parse.Footprint(sql); footprint > 1<<20 {
 		if err := s.trees.Reserve(footprint); err != nil {
 			return nil, 0, err
 		}
 	}
-	parsed, err = planner.Parse(sql)
+	parsed, err = parse.Parse(sql)
 	return parsed, footprint, err
 }
 

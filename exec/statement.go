@@ -14,14 +14,15 @@ import (
 	"vorodb/internal/types"
 	"vorodb/planner"
 	"vorodb/planner/command"
+	"vorodb/planner/parse"
 	"vorodb/planner/plan"
 	"vorodb/wire"
 )
 
 // statement is a parsed statement, with the plan and the compiled operators of its last use.
 type statement struct {
-	query     string             // the text that it came in, to which errors' positions refer
-	source    *planner.Statement // nil for an empty query
+	query     string           // the text that it came in, to which errors' positions refer
+	source    *parse.Statement // nil for an empty query
 	params    []types.Type
 	prepared  time.Time // zero for a statement of a simple query, which runs once and has no parameters
 	settled   bool      // the client may know its columns, so they must not change
@@ -284,7 +285,7 @@ func inParameter(err error, portal string, index int) error {
 
 // prepareSQL is PREPARE.
 func (s *Session) prepareSQL(c *command.Prepare) error {
-	return s.prepare(c.Name, &statement{query: s.activity.query, source: c.Statement, params: c.Types, fromSQL: true, footprint: planner.Footprint(c.Statement.Text)})
+	return s.prepare(c.Name, &statement{query: s.activity.query, source: c.Statement, params: c.Types, fromSQL: true, footprint: parse.Footprint(c.Statement.Text)})
 }
 
 // deallocate is DEALLOCATE, of all named statements if name is empty.

@@ -1,6 +1,6 @@
 // Package planner turns SQL text into plans.
 //
-// Parse splits and parses a query. Plan hands a statement to the package for its kind: bind for queries and data
+// Package parse splits and parses a query. Plan hands a statement to the package for its kind: bind for queries and data
 // changes, which optimize then rewrites and gives access paths; define for DDL; command for the rest.
 // Parse trees stay within these packages.
 package planner
@@ -19,15 +19,6 @@ import (
 	"vorodb/planner/plan"
 )
 
-// Statement is a parsed statement. It may be planned many times.
-type Statement = parse.Statement
-
-// Parse parses every statement of a query, and keeps parts of its text. Empty statements are left out.
-func Parse(query string) ([]*Statement, error) { return parse.Parse(query) }
-
-// Footprint estimates the bytes that parsing, planning and compiling a query will take.
-func Footprint(query string) int64 { return parse.Footprint(query) }
-
 // Env is what a statement is planned in.
 type Env struct {
 	bind.Env
@@ -40,18 +31,18 @@ type Env struct {
 }
 
 // Plan plans a statement. An error's position is an offset in the query that the statement came from.
-func Plan(s *Statement, env Env) (*plan.Statement, error) {
+func Plan(s *parse.Statement, env Env) (*plan.Statement, error) {
 	planned, err := NewBinder(env, s).Plan(s.Node)
 	return planned, s.Locate(err)
 }
 
 // NewBinder returns a binder that can plan the statements within s too. DDL needs one when it runs.
-func NewBinder(env Env, s *Statement) *bind.Binder {
+func NewBinder(env Env, s *parse.Statement) *bind.Binder {
 	b := bind.New(env.Env, s)
 	b.Route = route
 	b.Optimize = func(p *plan.Statement) error {
 		return optimize.Query(p, optimize.Env{
-			Catalog: b.Catalog, Statistics: env.Statistics, Settings: env.Settings, Params: env.Values,
+			Catalog: b.Catalog, Session: b.Session, Statistics: env.Statistics, Settings: env.Settings, Params: env.Values,
 			Cursor: s != nil && s.Node.GetDeclareCursorStmt() != nil,
 			Stored: func(text string, table *catalog.Table, cols []plan.Col) (*plan.Expr, error) {
 				return b.Stored(text, bind.Row{Table: table, Cols: cols}, nil)

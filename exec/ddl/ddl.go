@@ -10,6 +10,7 @@ import (
 
 	"vorodb/exec/run"
 	"vorodb/exec/settings"
+	"vorodb/exec/write"
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine"
 	"vorodb/internal/types"
@@ -21,21 +22,13 @@ import (
 // Env is the session that a statement runs in.
 type Env struct {
 	Tx          *engine.Tx
-	Writes      Writes
+	Writes      *write.Session
 	Planner     planner.Env // with the types of the statement's parameters; its catalog is replaced by Tx's
 	SessionUser catalog.OID
 	// Execute runs an INSERT to its end, with the statement's parameters and a new snapshot, and counts its rows.
 	Execute func(*plan.Statement) (int64, error)
 	// Vacate returns 55006 if other sessions use a database. With force, it ends them instead.
 	Vacate func(db *catalog.Database, force bool) error
-}
-
-// Writes is the part of a session that enforces constraints.
-type Writes interface {
-	// Validate checks a table's rows against a constraint.
-	Validate(context.Context, *catalog.Constraint) error
-	// RequireNoPending refuses a command on a table whose changes await a deferred check.
-	RequireNoPending(command string, table *catalog.Table) error
 }
 
 // Run runs a statement and returns its command tag.

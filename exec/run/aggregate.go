@@ -14,7 +14,7 @@ type aggregate struct {
 	input   Operator
 	key     key
 	calls   []aggregateCall
-	columns slots
+	columns Slots
 	groups  *keySet
 	firsts  *rowStore
 	states  []builtin.State // for each group, one for each call
@@ -27,7 +27,7 @@ const stateSize = 64 // a guess: states are opaque
 func (c *Compiler) aggregate(n *plan.Aggregate) Operator {
 	a := &aggregate{
 		p: c.Program, input: c.Node(n.Input), key: c.columnKey(n.GroupBy),
-		columns: c.slots(n.Keep), groups: c.keySet(), firsts: c.rowStore(len(n.Keep)), memory: c.Account(),
+		columns: c.Slots(n.Keep), groups: c.keySet(), firsts: c.rowStore(len(n.Keep)), memory: c.Account(),
 	}
 	for _, call := range n.Calls {
 		a.calls = append(a.calls, c.aggregateCall(call, a.memory))
@@ -80,7 +80,7 @@ func (a *aggregate) Next() (_ bool, err error) {
 	if a.next == a.firsts.len {
 		return false, nil
 	}
-	a.columns.load(a.firsts.at(a.next))
+	a.columns.Load(a.firsts.at(a.next))
 	for i := range a.calls {
 		if *a.calls[i].out, err = a.states[a.next*len(a.calls)+i].Result(); err != nil {
 			return false, err
@@ -105,7 +105,7 @@ func (c *Compiler) aggregateCall(n plan.AggregateCall, memory *Account) aggregat
 	call := aggregateCall{
 		out: c.Slot(n.Col), filter: c.Expr(n.Filter), args: c.Exprs(n.Args), values: make([]types.Value, len(n.Args)),
 		strict:   !n.Func.CallsOnNull,
-		newState: n.Func.Bind(builtin.Call{Env: c.env.Session, Args: typesOf(n.Args), Result: result, Charge: memory.Add}),
+		newState: n.Func.Bind(builtin.Call{Env: c.env.Session, Args: plan.TypesOf(n.Args), Result: result, Charge: memory.Add}),
 	}
 	if n.Func.Collects || len(n.Args) > 0 && n.Args[0].Type.Width() < 0 && result.Width() < 0 {
 		plain := call.newState

@@ -74,13 +74,13 @@ func (c *Compiler) operator(node plan.Node, g goal) Operator {
 	case *plan.Values:
 		return c.values(n)
 	case *plan.Feed:
-		return &feed{p: c.Program, out: c.slots(n.Columns), row: make([]types.Value, len(n.Columns))}
+		return &feed{p: c.Program, out: c.Slots(n.Columns), row: make([]types.Value, len(n.Columns))}
 	case *plan.FunctionScan:
 		return c.functionScan(n)
 	case *plan.Filter:
 		return &filter{c.node(n.Input, g.loose()), c.Expr(n.Cond)}
 	case *plan.Project:
-		return &project{c.node(n.Input, g), c.slots(n.Columns), c.Exprs(n.Exprs)}
+		return &project{c.node(n.Input, g), c.Slots(n.Columns), c.Exprs(n.Exprs)}
 	case *plan.Limit:
 		return c.limit(n)
 	case *plan.Distinct:
@@ -98,7 +98,7 @@ func (c *Compiler) operator(node plan.Node, g goal) Operator {
 	case *plan.With:
 		return c.with(n, g)
 	case *plan.CTEScan:
-		return &cteScan{p: c.Program, source: c.ctes[n.CTE], working: n.Working, out: c.slots(n.Columns)}
+		return &cteScan{p: c.Program, source: c.ctes[n.CTE], working: n.Working, out: c.Slots(n.Columns)}
 	}
 	if c.env.Extend == nil {
 		c.fail(sqlerr.Unsupported("writing or locking rows here"))

@@ -2,7 +2,6 @@ package run
 
 import (
 	"slices"
-	"strconv"
 
 	"vorodb/internal/builtin"
 	"vorodb/internal/sqlerr"
@@ -29,7 +28,7 @@ func (c *Compiler) constructor(e *plan.Expr) builtin.Nary {
 			return args[0].Array().Slice(everyNth(args[1:], 2), everyNth(args[2:], 2)), nil
 		}
 	case plan.OpRow:
-		shape := shapeOf(e)
+		shape := types.NewShape(e.Fields())
 		return func(args []types.Value) (types.Value, error) { return shape.Record(c.env.Session, args) }
 	case plan.OpField:
 		return func(args []types.Value) (types.Value, error) {
@@ -68,15 +67,4 @@ func everyNth(values []types.Value, n int) (ints []int) {
 		ints = append(ints, int(values[i].Int()))
 	}
 	return ints
-}
-
-func shapeOf(row *plan.Expr) types.Shape {
-	fields := make([]types.Field, len(row.Args))
-	for i, arg := range row.Args {
-		fields[i] = types.Field{Name: "f" + strconv.Itoa(i+1), Type: arg.Type}
-		if i < len(row.Names) {
-			fields[i].Name = row.Names[i]
-		}
-	}
-	return types.NewShape(fields)
 }

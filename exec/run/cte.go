@@ -7,7 +7,7 @@ import (
 
 // cte computes the rows of a common table expression as its scans ask for them, and keeps them.
 type cte struct {
-	columns              slots
+	columns              Slots
 	initial, step        Operator
 	key                  key
 	seen                 *keySet // for UNION without ALL
@@ -39,7 +39,7 @@ func (c *Compiler) with(n *plan.With, g goal) Operator {
 	for _, def := range n.CTEs {
 		t := c.ctes[def]
 		*t = cte{
-			columns: c.slots(def.Row), initial: c.branch(def.Query, def.Row, goal{}), rows: c.rowStore(len(def.Row)),
+			columns: c.Slots(def.Row), initial: c.branch(def.Query, def.Row, goal{}), rows: c.rowStore(len(def.Row)),
 			writes: def.Writes, computed: c.memo(plan.NeedsOf(def.Alone())),
 			version: c.Slot(def.Version), stepVersion: c.Slot(def.StepVersion),
 		}
@@ -115,7 +115,7 @@ type cteScan struct {
 	p       *Program
 	source  *cte
 	working bool
-	out     slots
+	out     Slots
 	next    int
 }
 
@@ -139,7 +139,7 @@ func (s *cteScan) Next() (bool, error) {
 			return false, err
 		}
 	}
-	s.out.load(t.rows.at(s.next))
+	s.out.Load(t.rows.at(s.next))
 	s.next++
 	return true, s.p.Tick()
 }

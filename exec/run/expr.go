@@ -135,16 +135,8 @@ func (c *Compiler) compound(e *plan.Expr) evalFunc {
 	return nary(c.constructor(e), args, e.Op == plan.OpSubscript || e.Op == plan.OpSlice || e.Op == plan.OpField)
 }
 
-func typesOf(exprs []*plan.Expr) []types.Type {
-	out := make([]types.Type, len(exprs))
-	for i, e := range exprs {
-		out[i] = e.Type
-	}
-	return out
-}
-
 func (c *Compiler) bind(e *plan.Expr) builtin.Impl {
-	return e.Func.Bind(builtin.Call{Env: c.env.Session, Args: typesOf(e.Args), Result: e.Type})
+	return e.Func.Bind(builtin.Call{Env: c.env.Session, Args: plan.TypesOf(e.Args), Result: e.Type})
 }
 
 // predicate binds an operator that gives a boolean.

@@ -9,8 +9,8 @@ type join struct {
 	kind        plan.JoinKind
 	left, right Operator
 	on          Expr
-	leftOut     slots
-	rightOut    slots
+	leftOut     Slots
+	rightOut    Slots
 	table       *hashTable // the right side, if it is buffered
 
 	inRow     bool // a left row is in the frame, and has candidates left
@@ -22,10 +22,10 @@ type join struct {
 func (c *Compiler) join(n *plan.Join, g goal) Operator {
 	j := &join{p: c.Program, kind: n.Kind, left: c.node(n.Left, g.loose()), right: c.Node(n.Right), on: c.Expr(n.On)}
 	if n.Kind == plan.LeftJoin || n.Kind == plan.FullJoin {
-		j.rightOut = c.slots(plan.Outputs(n.Right))
+		j.rightOut = c.Slots(plan.Outputs(n.Right))
 	}
 	if n.Kind == plan.FullJoin {
-		j.leftOut = c.slots(plan.Outputs(n.Left))
+		j.leftOut = c.Slots(plan.Outputs(n.Left))
 	}
 	if n.Buffered {
 		j.table = c.hashTable(n, j.right)
@@ -100,7 +100,7 @@ func (j *join) nextLeftover() (bool, error) {
 	for ; j.leftover < t.rows.len; j.leftover++ {
 		if !t.matched[j.leftover] {
 			j.leftOut.setNull()
-			t.columns.load(t.rows.at(j.leftover))
+			t.columns.Load(t.rows.at(j.leftover))
 			j.leftover++
 			return true, j.p.Tick()
 		}
@@ -114,7 +114,7 @@ type hashTable struct {
 	input         Operator
 	built         *memo
 	leftKey, key  key
-	columns       slots
+	columns       Slots
 	rows          *rowStore
 	keys          *keySet
 	chains        []chain // by the key's number
@@ -130,7 +130,7 @@ func (c *Compiler) hashTable(n *plan.Join, input Operator) *hashTable {
 	needs := plan.NeedsOf(&plan.Project{Input: n.Right, Exprs: n.RightKeys})
 	t := &hashTable{
 		p: c.Program, input: input, built: c.memo(needs), leftKey: c.exprKey(n.LeftKeys), key: c.exprKey(n.RightKeys),
-		columns: c.slots(n.Keep), rows: c.rowStore(len(n.Keep)), keys: c.keySet(),
+		columns: c.Slots(n.Keep), rows: c.rowStore(len(n.Keep)), keys: c.keySet(),
 	}
 	c.OnClose(t.reset)
 	return t
@@ -206,6 +206,6 @@ func (t *hashTable) Next() (bool, error) {
 	if t.current, t.next = t.next, -1; !t.unique() {
 		t.next = t.following[t.current]
 	}
-	t.columns.load(t.rows.at(t.current))
+	t.columns.Load(t.rows.at(t.current))
 	return true, t.p.Tick()
 }

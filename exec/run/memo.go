@@ -11,14 +11,14 @@ import (
 // reads keep their values. So an uncorrelated subquery runs once, however deep it lies.
 type memo struct {
 	p        *Program
-	outer    slots
+	outer    Slots
 	last     []types.Value
 	run      uint64
 	volatile bool
 }
 
 func (c *Compiler) memo(needs plan.Needs) *memo {
-	outer := c.slots(needs.Columns.List())
+	outer := c.Slots(needs.Columns.List())
 	// As in PostgreSQL, a volatile subquery is run again only if it is correlated.
 	return &memo{p: c.Program, outer: outer, volatile: needs.Volatile && len(outer) > 0}
 }

@@ -58,8 +58,8 @@ type Program struct {
 	columns *plan.Columns
 	root    Operator
 	frame   []types.Value
-	params  slots
-	result  slots
+	params  Slots
+	result  Slots
 	row     []types.Value
 	output  *Account
 	ended   bool
@@ -74,7 +74,7 @@ type Program struct {
 func Compile(q *plan.Query, columns *plan.Columns, env Env) (*Program, error) {
 	c := NewCompiler(columns, env)
 	c.query, c.root = q, c.Node(q.Root)
-	c.result, c.row, c.output = c.slots(q.Columns), make([]types.Value, len(q.Columns)), c.Account()
+	c.result, c.row, c.output = c.Slots(q.Columns), make([]types.Value, len(q.Columns)), c.Account()
 	return c.Program, c.err
 }
 
@@ -83,7 +83,7 @@ func (p *Program) Start(x Execution) error {
 	p.Execution, p.ended = x, false
 	p.run++
 	p.memory.budget = x.Memory
-	p.params.load(x.Params)
+	p.params.Load(x.Params)
 	return p.root.Open()
 }
 

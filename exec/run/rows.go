@@ -5,37 +5,49 @@ import (
 	"vorodb/planner/plan"
 )
 
-// slots are places in the frame.
-type slots []*types.Value
+// Slots are places in the frame.
+type Slots []*types.Value
 
-func (c *Compiler) slots(cols []plan.Col) slots {
-	s := make(slots, len(cols))
+// Slots returns the places of some columns.
+func (c *Compiler) Slots(cols []plan.Col) Slots {
+	s := make(Slots, len(cols))
 	for i, col := range cols {
 		s[i] = c.Slot(col)
 	}
 	return s
 }
 
-func (s slots) appendTo(row []types.Value) []types.Value {
+func (s Slots) appendTo(row []types.Value) []types.Value {
 	for _, slot := range s {
 		row = append(row, *slot)
 	}
 	return row
 }
 
-func (s slots) load(row []types.Value) {
+// Load puts a row into the slots.
+func (s Slots) Load(row []types.Value) {
 	for i, slot := range s {
 		*slot = row[i]
 	}
 }
 
-func (s slots) copyFrom(from slots) {
+// Compute puts the value of each expression into its slot, in order.
+func (s Slots) Compute(exprs []Expr) (err error) {
+	for i, slot := range s {
+		if *slot, err = exprs[i].Eval(); err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (s Slots) copyFrom(from Slots) {
 	for i, slot := range s {
 		*slot = *from[i]
 	}
 }
 
-func (s slots) setNull() {
+func (s Slots) setNull() {
 	for _, slot := range s {
 		*slot = types.Null
 	}
@@ -61,7 +73,7 @@ func (s *rowStore) reset() {
 	s.memory.Free()
 }
 
-func (s *rowStore) add(from slots) error {
+func (s *rowStore) add(from Slots) error {
 	if s.len == 0 {
 		s.chunks = append(s.chunks, nil)
 	} else if s.len%chunkRows == 0 {

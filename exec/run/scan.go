@@ -54,7 +54,7 @@ func (t *table) open() (err error) {
 // columnReader reads some of a table's columns into their slots.
 type columnReader struct {
 	positions []int
-	out       slots
+	out       Slots
 	row       []types.Value
 }
 
@@ -74,7 +74,7 @@ func (r *columnReader) fetch(t *table, id engine.RowID) error {
 		return nil
 	}
 	err := t.view.Fetch(t.io, id, r.positions, r.row)
-	r.out.load(r.row)
+	r.out.Load(r.row)
 	return err
 }
 

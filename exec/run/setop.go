@@ -9,11 +9,11 @@ import (
 // branch is a query whose rows are copied into other columns.
 type branch struct {
 	Operator
-	from, to slots
+	from, to Slots
 }
 
 func (c *Compiler) branch(q plan.Query, to []plan.Col, g goal) *branch {
-	return &branch{c.node(q.Root, g), c.slots(q.Columns), c.slots(to)}
+	return &branch{c.node(q.Root, g), c.Slots(q.Columns), c.Slots(to)}
 }
 
 func (b *branch) Next() (bool, error) {

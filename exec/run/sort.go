@@ -12,7 +12,7 @@ import (
 type sorter struct {
 	p       *Program
 	key     key
-	columns slots
+	columns Slots
 	rows    *rowStore
 	keys    keyList     // of rows
 	entries []sortEntry // once they are sorted
@@ -23,7 +23,7 @@ type sorter struct {
 }
 
 func (c *Compiler) sorter(keys []plan.SortKey, keep []plan.Col) *sorter {
-	s := &sorter{p: c.Program, key: c.sortKey(keys), columns: c.slots(keep), rows: c.rowStore(len(keep)), memory: c.Account()}
+	s := &sorter{p: c.Program, key: c.sortKey(keys), columns: c.Slots(keep), rows: c.rowStore(len(keep)), memory: c.Account()}
 	c.OnClose(s.reset)
 	return s
 }
@@ -59,12 +59,12 @@ func (s *sorter) trim() error {
 	if err := s.sort(); err != nil {
 		return err
 	}
-	defer s.columns.load(s.columns.appendTo(nil))
+	defer s.columns.Load(s.columns.appendTo(nil))
 	entries, rows, keys := s.entries[:s.keep], *s.rows, s.keys
 	s.reset()
 	for _, e := range entries {
 		s.cutoff = keys.at(e.id)
-		s.columns.load(rows.at(e.id))
+		s.columns.Load(rows.at(e.id))
 		if err := s.addKeyed(s.cutoff); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (s *sorter) sort() (err error) {
 }
 
 // load puts the i-th row of the sorted ones into the frame.
-func (s *sorter) load(i int) { s.columns.load(s.rows.at(s.entries[i].id)) }
+func (s *sorter) load(i int) { s.columns.Load(s.rows.at(s.entries[i].id)) }
 
 // sortOp sorts each run of rows that agree in the presorted keys. With no such keys, the whole input is one run.
 type sortOp struct {
@@ -135,7 +135,7 @@ func (s *sortOp) readRun() error {
 	s.reset()
 	s.next = 0
 	if s.started {
-		s.columns.load(s.pending)
+		s.columns.Load(s.pending)
 		if err := s.add(); err != nil {
 			return err
 		}

@@ -10,13 +10,13 @@ import (
 
 type values struct {
 	p    *Program
-	out  slots
+	out  Slots
 	rows [][]Expr
 	next int
 }
 
 func (c *Compiler) values(n *plan.Values) Operator {
-	v := &values{p: c.Program, out: c.slots(n.Columns), rows: make([][]Expr, len(n.Rows))}
+	v := &values{p: c.Program, out: c.Slots(n.Columns), rows: make([][]Expr, len(n.Rows))}
 	c.inConstant = true // a cell is seldom read twice, so remembering it would only cost
 	for i, row := range n.Rows {
 		v.rows[i] = c.Exprs(row)
@@ -35,7 +35,7 @@ func (v *values) Next() (bool, error) {
 		return false, nil
 	}
 	v.next++
-	if err := v.out.compute(v.rows[v.next-1]); err != nil {
+	if err := v.out.Compute(v.rows[v.next-1]); err != nil {
 		return false, err
 	}
 	return true, v.p.Tick()
@@ -43,7 +43,7 @@ func (v *values) Next() (bool, error) {
 
 type feed struct {
 	p   *Program
-	out slots
+	out Slots
 	row []types.Value
 }
 
@@ -53,7 +53,7 @@ func (f *feed) Next() (bool, error) {
 	if ok, err := f.p.Feed(f.row); !ok || err != nil {
 		return false, err
 	}
-	f.out.load(f.row)
+	f.out.Load(f.row)
 	return true, f.p.Tick()
 }
 
@@ -69,7 +69,7 @@ type setCall struct {
 	strict bool
 	args   []Expr
 	values []types.Value
-	out    slots
+	out    Slots
 	row    []types.Value
 	rows   builtin.Rows // nil once it has ended
 }
@@ -81,7 +81,7 @@ func (c *Compiler) functionScan(n *plan.FunctionScan) Operator {
 		s.calls = append(s.calls, setCall{
 			start: c.bind(e).Set, strict: !e.Func.CallsOnNull,
 			args: c.Exprs(e.Args), values: make([]types.Value, len(e.Args)),
-			out: c.slots(call.Columns), row: make([]types.Value, len(call.Columns)),
+			out: c.Slots(call.Columns), row: make([]types.Value, len(call.Columns)),
 		})
 	}
 	return s
@@ -111,7 +111,7 @@ func (s *functionScan) Next() (found bool, _ error) {
 				return false, err
 			}
 			if ok {
-				call.out.load(call.row)
+				call.out.Load(call.row)
 				found = true
 				continue
 			}

@@ -28,7 +28,7 @@ func (f *filter) Next() (bool, error) {
 
 type project struct {
 	Operator
-	out   slots
+	out   Slots
 	exprs []Expr
 }
 
@@ -36,16 +36,7 @@ func (p *project) Next() (bool, error) {
 	if ok, err := p.Operator.Next(); !ok || err != nil {
 		return false, err
 	}
-	return true, p.out.compute(p.exprs)
-}
-
-func (s slots) compute(exprs []Expr) (err error) {
-	for i, slot := range s {
-		if *slot, err = exprs[i].Eval(); err != nil {
-			break
-		}
-	}
-	return err
+	return true, p.out.Compute(p.exprs)
 }
 
 type distinct struct {

@@ -106,7 +106,7 @@ func (c *Compiler) hashedIn(q *plan.Query, needs plan.Needs, outer, inner *plan.
 // some compiles any other test against the rows of a subquery.
 func (c *Compiler) some(e *plan.Expr, needs plan.Needs) evalFunc {
 	p, op, test, filled := c.Program, c.Node(e.Sub.Root), c.Expr(e.Args[0]), c.memo(needs)
-	columns, rows := c.slots(e.Sub.Columns), c.rowStore(len(e.Sub.Columns))
+	columns, rows := c.Slots(e.Sub.Columns), c.rowStore(len(e.Sub.Columns))
 	return func() (types.Value, error) {
 		if filled.stale() {
 			rows.reset()
@@ -119,7 +119,7 @@ func (c *Compiler) some(e *plan.Expr, needs plan.Needs) evalFunc {
 			if err := p.Tick(); err != nil {
 				return types.Null, err
 			}
-			columns.load(rows.at(i))
+			columns.Load(rows.at(i))
 			if v, err := test.Eval(); err != nil || result.add(v) {
 				return v, err
 			}

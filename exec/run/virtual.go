@@ -43,6 +43,6 @@ func (s *virtualScan) Next() (bool, error) {
 	if ok, err := s.rows(s.columns.row); !ok || err != nil {
 		return false, err
 	}
-	s.columns.out.load(s.columns.row)
+	s.columns.out.Load(s.columns.row)
 	return true, s.p.Tick()
 }

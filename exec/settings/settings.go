@@ -16,6 +16,7 @@ import (
 
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/planner/optimize"
 )
 
 // Limits on what a session may keep in settings.
@@ -25,15 +26,7 @@ const (
 )
 
 // Planner is the settings that a plan depends on. A prepared statement is planned again when they differ.
-type Planner struct {
-	EnableSeqScan   bool
-	EnableIndexScan bool
-	EnableHashJoin  bool
-	EnableNestLoop  bool
-	Recall          float64 // the mean recall asked for: 1 is exact
-	Probes          int     // how many clusters to read, or 0 for all that the answer needs
-	Level           int     // the depth at which an indexing tree answers, or 0 for an exact search
-}
+type Planner = optimize.Settings
 
 // Mode is a transaction's characteristics.
 type Mode struct {

@@ -176,7 +176,7 @@ var viewGetters = map[string]getter{
 	"increment_by": sequenceIncrement, "cycle": sequenceCycle, "cache_size": sequenceCache,
 	"last_value": func(r *reader, x *thing) any {
 		value, called := r.session.Transaction().LastValue(x.sequence)
-		return when(called && r.allowsAny(r.User, x.sequence, catalog.Select|catalog.Usage), value)
+		return when(called && r.Allowed(r.User, x.sequence, catalog.Select|catalog.Usage), value)
 	},
 }
 
@@ -307,14 +307,4 @@ func (r *reader) aclItems(grantor catalog.OID, grants []catalog.Grant) (items []
 		items = append(items, grantee+"="+string(letters)+"/"+types.QuoteIdent(r.NameOf(grantor)))
 	}
 	return items
-}
-
-// allowsAny reports whether a role has at least one of the privileges.
-func (r *reader) allowsAny(role catalog.OID, o catalog.Object, privileges catalog.Privilege) bool {
-	for bit := range catalog.PrivilegeNames {
-		if p := catalog.Privilege(1) << bit; privileges&p != 0 && r.Allowed(role, o, p) {
-			return true
-		}
-	}
-	return false
 }

@@ -92,7 +92,7 @@ func splitName(text string) (parts []string, err error) {
 
 // ObjectName prints an object as a reg* type does. It returns "" if there is no such object.
 func ObjectName(env bind.Env, t types.Type, oid catalog.OID) string {
-	o := env.Object(oid)
+	o := env.Local(oid)
 	switch t.OID {
 	case types.RegType.OID:
 		if found, ok := types.ByOID(oid); ok {

@@ -57,7 +57,7 @@ var sources = map[string]source{
 	"allowedTables":      allowed(allTables),
 	"allowedViews":       allowed(allViews),
 	"allowedSequences":   allowed(where(allSequences, func(r *reader, x *thing) bool { return !r.IsIdentity(x.sequence) })),
-	"allowedColumns":     where(expand(allowed(allTables), attributes), func(_ *reader, x *thing) bool { return !x.column.Dropped }),
+	"allowedColumns":     where(expand(allowedBy(columnPrivileges, allTables), attributes), func(_ *reader, x *thing) bool { return !x.column.Dropped }),
 	"allowedConstraints": allowed(allConstraints),
 	"allowedChecks":      allowedConstraints(catalog.Check, catalog.NotNull),
 	"allowedForeignKeys": allowedConstraints(catalog.ForeignKey),
@@ -65,6 +65,8 @@ var sources = map[string]source{
 	"usedColumns":        expand(allowed(allConstraints), usedColumns),
 	"privileges":         expand(allowed(allTables), privileges),
 }
+
+const columnPrivileges = catalog.Select | catalog.Insert | catalog.Update | catalog.References
 
 var collations = map[string]catalog.OID{"C": types.CCollation, "POSIX": 951, "ucs_basic": 962}
 
@@ -136,14 +138,7 @@ func rows(all ...Fields) (list []thing) {
 	return list
 }
 
-// local returns the object with the oid, unless it is another database's.
-func (r *reader) local(oid types.Value) catalog.Object {
-	o := r.Object(catalog.OID(oid.Int()))
-	if db := r.DatabaseOf(o); db != 0 && db != r.DB {
-		return nil
-	}
-	return o
-}
+func (r *reader) local(oid types.Value) catalog.Object { return r.Local(catalog.OID(oid.Int())) }
 
 // candidates yields the object with the key's oid, the relations with the key's name, or all the database's objects.
 func (r *reader) candidates(yield func(catalog.Object) bool) {
@@ -211,7 +206,9 @@ func parts[T catalog.Object](of func(*reader, catalog.OID) []T) source {
 }
 
 // allowed keeps what the user has some privilege on, as the information schema does.
-func allowed(from source) source {
+func allowed(from source) source { return allowedBy(^catalog.Privilege(0), from) }
+
+func allowedBy(sufficient catalog.Privilege, from source) source {
 	return where(from, func(r *reader, x *thing) bool {
 		o := x.object
 		if x.table != nil {
@@ -220,7 +217,7 @@ func allowed(from source) source {
 		if schema := catalog.Get[*catalog.Schema](r.Catalog, o.Head().Parent); schema.Temporary && schema.Name != r.TempSchema {
 			return false
 		}
-		return r.allowsAny(r.User, o, catalog.AllPrivileges(o))
+		return r.Allowed(r.User, o, sufficient)
 	})
 }
 

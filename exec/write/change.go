@@ -17,8 +17,9 @@ type source struct {
 	mode    engine.RowLock
 	wait    engine.Wait
 	rowID   *types.Value
-	columns []int // those that expressions read
-	slots   slots // for each of columns
+	columns []int     // those that expressions read
+	slots   run.Slots // for each of columns, and then for each of derived
+	derived []run.Expr
 	recheck run.Expr
 
 	moved bool
@@ -33,7 +34,10 @@ func newSource(c *run.Compiler, n *plan.Source, mode engine.RowLock) *source {
 			s.columns, s.slots = append(s.columns, position), append(s.slots, c.Slot(col))
 		}
 	}
-	s.other = make([]types.Value, len(s.columns))
+	for _, d := range n.Derived {
+		s.derived, s.slots = append(s.derived, c.Expr(d.Value)), append(s.slots, c.Slot(d.Col))
+	}
+	s.other = make([]types.Value, len(s.slots))
 	c.OnClose(func() {
 		s.moved = false
 		clear(s.other)
@@ -47,11 +51,12 @@ func (s *source) lock(w *engine.Writer) (engine.RowID, bool, error) {
 	if err != nil || outcome != engine.Moved {
 		return id, err == nil && outcome == engine.Locked, err
 	}
-	if err := w.Fetch(id, s.columns, s.other); err != nil {
+	if err := w.Fetch(id, s.columns, s.other[:len(s.columns)]); err != nil {
 		return id, false, err
 	}
 	s.swap()
-	return id, true, nil
+	err = s.slots[len(s.columns):].Compute(s.derived)
+	return id, err == nil, err
 }
 
 // qualifies reports whether the statement still wants the row that lock has locked.
@@ -185,7 +190,7 @@ func (op *lockRows) Open() error {
 
 func (op *lockRows) Next() (bool, error) {
 	for {
-		for _, s := range op.sources {
+		for _, s := range slices.Backward(op.sources) { // two may have derived the same column
 			s.restore()
 		}
 		if ok, err := op.input.Next(); !ok || err != nil {

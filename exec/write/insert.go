@@ -16,7 +16,7 @@ type insert struct {
 
 	// ON CONFLICT
 	arbiters []catalog.OID
-	existing slots
+	existing run.Slots
 	columns  []int
 	set      []assignment // nil for DO NOTHING
 	where    run.Expr
@@ -28,7 +28,7 @@ func (s *Session) insert(c *run.Compiler, n *plan.Insert) run.Operator {
 		for _, index := range on.Arbiters {
 			op.arbiters = append(op.arbiters, index.OID)
 		}
-		op.existing, op.columns = slotsOf(c, on.Existing), op.allColumns()
+		op.existing, op.columns = c.Slots(on.Existing), op.allColumns()
 		op.set, op.where = assignments(c, on.Set), c.Expr(on.Where)
 	}
 	return op
@@ -68,7 +68,7 @@ func (op *insert) store() (bool, error) {
 		id, conflict, err := op.writer.Insert(op.p.Context, op.row)
 		switch {
 		case err != nil:
-			return false, err
+			return false, op.session.hideKey(err, op.def)
 		case !conflict:
 			return true, op.collect(nil, op.row)
 		case op.writer.Wrote(id) && op.set != nil:
@@ -94,7 +94,7 @@ func (op *insert) updateExisting(id engine.RowID) (bool, error) {
 	if err := op.fetch(id, op.columns); err != nil {
 		return false, err
 	}
-	op.existing.load(op.old)
+	op.existing.Load(op.old)
 	if holds, err := op.where.Holds(); !holds {
 		return false, err
 	}

@@ -152,9 +152,11 @@ func (s *Session) SetConstraints(ctx context.Context, names []catalog.Name, defe
 func findConstraints(scope catalog.Scope, name catalog.Name) (found []*catalog.Constraint, _ error) {
 	schemas := scope.Path(true)
 	if name.Schema != "" {
-		if schemas = []*catalog.Schema{scope.Schema(name.Schema)}; schemas[0] == nil {
-			return nil, sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema)
+		schema, err := scope.FindSchema(name.Schema)
+		if err != nil {
+			return nil, err
 		}
+		schemas = []*catalog.Schema{schema}
 	}
 	for _, schema := range schemas {
 		for relation := range scope.Children(catalog.Relations, schema.OID) {

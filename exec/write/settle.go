@@ -83,7 +83,7 @@ func (s *Session) checkUnique(ctx context.Context, b *batch) error {
 			err = writer.CheckUnique(ctx, b.def.Index, row)
 		}
 	}
-	return err
+	return s.hideKey(err, b.child)
 }
 
 // cascade deletes or updates the children of the batch's keys.

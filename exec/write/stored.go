@@ -19,8 +19,8 @@ import (
 // rowExprs are expressions over one row of a table.
 type rowExprs struct {
 	exprs   []run.Expr
-	columns []int // the positions that they read
-	slots   slots // for each of columns
+	columns []int     // the positions that they read
+	slots   run.Slots // for each of columns
 }
 
 // compileStored compiles expressions that the catalog keeps as text. An empty text gives a missing one.
@@ -135,7 +135,7 @@ func (s *Session) validateCheck(ctx context.Context, view *engine.View, def *cat
 		return err
 	}
 	return scan(ctx, view, r.columns, func(_ engine.RowID, values []types.Value) error {
-		r.slots.load(values)
+		r.slots.Load(values)
 		if ok, err := passes(&r.exprs[0]); ok || err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,23 +14,6 @@ import (
 	"vorodb/planner/plan"
 )
 
-// slots are the places of a table's columns in a frame, by position.
-type slots []*types.Value
-
-func slotsOf(c *run.Compiler, cols []plan.Col) slots {
-	s := make(slots, len(cols))
-	for i, col := range cols {
-		s[i] = c.Slot(col)
-	}
-	return s
-}
-
-func (s slots) load(row []types.Value) {
-	for i, slot := range s {
-		*slot = row[i]
-	}
-}
-
 // table makes every change to a table's rows, for statements and for cascades alike, so none escapes a constraint.
 type table struct {
 	session *Session
@@ -37,7 +21,7 @@ type table struct {
 	view    *engine.View
 	writer  *engine.Writer
 
-	stored    slots // the row being stored, for expressions to read
+	stored    run.Slots // the row being stored, for expressions to read
 	generated []assignment
 	checks    []check
 	notNull   []int
@@ -82,7 +66,7 @@ func assign(row []types.Value, list []assignment) (err error) {
 func (s *Session) table(c *run.Compiler, cat *catalog.Catalog, target *plan.Target) *table {
 	def, width := target.Table, len(target.Table.Columns)
 	t := &table{
-		session: s, def: def, stored: slotsOf(c, target.New), generated: assignments(c, target.Generated),
+		session: s, def: def, stored: c.Slots(target.New), generated: assignments(c, target.Generated),
 		watches: watchesOf(cat, def), memory: c.Account(),
 		old: make([]types.Value, width), row: make([]types.Value, width), fetched: make([]types.Value, width),
 	}
@@ -95,8 +79,8 @@ func (s *Session) table(c *run.Compiler, cat *catalog.Catalog, target *plan.Targ
 		}
 	}
 	for _, index := range cat.Indexes(def.OID) {
-		if columns := index.Columns(); index.Unique && index.Predicate == "" && !slices.Contains(columns, -1) {
-			t.keyed = append(t.keyed, columns...)
+		if index.IsKey() {
+			t.keyed = append(t.keyed, index.Columns()...)
 		}
 	}
 	c.OnClose(func() {
@@ -146,12 +130,12 @@ func (t *table) fetch(id engine.RowID, columns []int) error {
 
 // complete computes the generated columns of t.row, shows it to expressions, and tests the constraints on it alone.
 func (t *table) complete() error {
-	t.stored.load(t.row)
+	t.stored.Load(t.row)
 	if len(t.generated) > 0 {
 		if err := assign(t.row, t.generated); err != nil {
 			return err
 		}
-		t.stored.load(t.row)
+		t.stored.Load(t.row)
 	}
 	for _, position := range t.notNull {
 		if t.row[position].IsNull() {
@@ -191,7 +175,7 @@ func (t *table) update(ctx context.Context, id engine.RowID) error {
 		}
 	}
 	if _, err := t.writer.Update(ctx, id, t.row); err != nil {
-		return err
+		return t.session.hideKey(err, t.def)
 	}
 	return t.collect(t.old, t.row)
 }
@@ -235,6 +219,14 @@ func (s *Session) errIn(table *catalog.Table, code sqlerr.Code, format string, a
 func (s *Session) mayRead(table *catalog.Table) bool {
 	env := s.env()
 	return env.Allowed(env.User, table, catalog.Select)
+}
+
+// hideKey takes the key out of the engine's error for a duplicate, unless the user may read the table.
+func (s *Session) hideKey(err error, table *catalog.Table) error {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Code == sqlerr.UniqueViolation && !s.mayRead(table) {
+		e.Detail = ""
+	}
+	return err
 }
 
 // describe prints the values of some columns for a message.

@@ -119,22 +119,16 @@ func (c *Catalog) groups(role OID, inherited bool) []OID {
 	return found
 }
 
-// Allowed reports whether the role holds every one of the privileges on o.
-func (c *Catalog) Allowed(role OID, o Object, wanted Privilege) bool {
-	if c.Owns(role, o) {
-		return true
-	}
-	for _, g := range o.Head().Grants {
-		if g.Role == Everyone || c.ActsAs(role, g.Role) {
-			wanted &^= g.Privileges
-		}
-	}
-	return wanted == 0
+// Allowed reports whether the role holds at least one of the privileges on o.
+func (c *Catalog) Allowed(role OID, o Object, sufficient Privilege) bool {
+	return c.Owns(role, o) || slices.ContainsFunc(o.Head().Grants, func(g Grant) bool {
+		return g.Privileges&sufficient != 0 && (g.Role == Everyone || c.ActsAs(role, g.Role))
+	})
 }
 
 // Require is Allowed with PostgreSQL's error for a refusal.
-func (c *Catalog) Require(role OID, o Object, wanted Privilege) error {
-	if c.Allowed(role, o, wanted) {
+func (c *Catalog) Require(role OID, o Object, sufficient Privilege) error {
+	if c.Allowed(role, o, sufficient) {
 		return nil
 	}
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s %s", o.Noun(), o.Head().Name)

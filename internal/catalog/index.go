@@ -49,23 +49,22 @@ func (ix *Index) Kind() IndexKind { return MethodNamed(ix.Method).Kind }
 // The default cluster index serves it, and its Options have no effect.
 func (ix *Index) Borrowed() bool { return ix.Method == "hnsw" || ix.Method == "ivfflat" }
 
-// Distance returns the operator that a vector index serves: "<->", "<#>", "<=>" or "<+>".
-func (ix *Index) Distance() string {
-	_, suffix, _ := strings.Cut(ix.Keys[0].OpClass, "_")
-	switch suffix {
-	case "ip_ops":
-		return "<#>"
-	case "cosine_ops":
-		return "<=>"
-	case "l1_ops":
-		return "<+>"
-	}
-	return "<->"
-}
-
 // Metric returns the distance that a vector index serves.
 func (ix *Index) Metric() kernel.Metric {
-	return map[string]kernel.Metric{"<->": kernel.L2, "<#>": kernel.InnerProduct, "<=>": kernel.Cosine, "<+>": kernel.L1}[ix.Distance()]
+	switch _, suffix, _ := strings.Cut(ix.Keys[0].OpClass, "_"); suffix {
+	case "ip_ops":
+		return kernel.InnerProduct
+	case "cosine_ops":
+		return kernel.Cosine
+	case "l1_ops":
+		return kernel.L1
+	}
+	return kernel.L2
+}
+
+// IsKey reports whether the index makes some plain columns a key of the whole table, as a foreign key needs.
+func (ix *Index) IsKey() bool {
+	return ix.Unique && ix.Predicate == "" && !slices.ContainsFunc(ix.Keys, func(k Key) bool { return k.Column < 0 })
 }
 
 // Columns returns each key's column position, which is -1 for an expression.

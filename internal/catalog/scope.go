@@ -48,6 +48,23 @@ func (s Scope) Schema(name string) *Schema {
 	return schema
 }
 
+// FindSchema is Schema with PostgreSQL's error for one that does not exist.
+func (s Scope) FindSchema(name string) (*Schema, error) {
+	if schema := s.Schema(name); schema != nil {
+		return schema, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name)
+}
+
+// Local returns the object with an oid that a user gave. It is nil if there is none, or if that is another database's.
+func (s Scope) Local(oid OID) Object {
+	o := s.Object(oid)
+	if db := s.DatabaseOf(o); db != 0 && db != s.DB {
+		return nil
+	}
+	return o
+}
+
 // Path returns the schemas of the search path that exist and that the user may use. With implicit,
 // the temporary schema and pg_catalog come first unless the path places them.
 func (s Scope) Path(implicit bool) []*Schema {

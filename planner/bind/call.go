@@ -36,7 +36,7 @@ func (b *Binder) funcCall(f *ast.FuncCall, inFrom bool) *plan.Expr {
 		}
 		return b.windowValue(f, plan.WindowCall{AggregateCall: plan.AggregateCall{Args: args}, Name: name}, result, start, before)
 	}
-	match, err := b.Functions.Function(name, typesOf(args), argNames...)
+	match, err := b.Functions.Function(name, plan.TypesOf(args), argNames...)
 	if t, ok := types.ByName(name); err != nil && ok && len(args) == 1 && aggregateSyntax(f) == "" && f.Over == nil {
 		if e := b.convert(args[0], t, builtin.Explicit); e != nil {
 			return e // a cast, written as a call
@@ -104,7 +104,7 @@ func (b *Binder) callArguments(f *ast.FuncCall) (args []*plan.Expr, names []stri
 
 // call applies a function by its name.
 func (b *Binder) call(name string, location int32, args ...*plan.Expr) *plan.Expr {
-	match, err := b.Functions.Function(name, typesOf(args))
+	match, err := b.Functions.Function(name, plan.TypesOf(args))
 	check(err, location)
 	return b.apply(match, args, location)
 }
@@ -158,7 +158,7 @@ func (b *Binder) jsonValue(n *ast.JsonValueExpr) *plan.Expr {
 // jsonBuild calls the builder of a kind of container. The result is jsonb if an argument is, unless RETURNING names a type.
 func (b *Binder) jsonBuild(kind string, args []*plan.Expr, output *ast.JsonOutput, location int32) *plan.Expr {
 	built := types.JSON
-	if slices.ContainsFunc(typesOf(args), types.JSONB.Is) {
+	if slices.ContainsFunc(plan.TypesOf(args), types.JSONB.Is) {
 		built = types.JSONB
 	}
 	e := b.call(built.Name()+"_build_"+kind, location, args...)

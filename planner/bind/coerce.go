@@ -97,17 +97,13 @@ func (b *Binder) cast(e *plan.Expr, to types.Type, location int32) *plan.Expr {
 	return converted
 }
 
-func typesOf(exprs []*plan.Expr) []types.Type {
-	return mapped(exprs, func(e *plan.Expr) types.Type { return e.Type })
-}
-
 // unify converts the branches of a construct, in place, to their common type, which it returns.
 // nodeOf, which may be nil, finds a branch's text for messages.
 func (b *Binder) unify(construct string, branches []*plan.Expr, nodeOf func(int) *ast.Node) types.Type {
 	if nodeOf == nil {
 		nodeOf = func(int) *ast.Node { return nil }
 	}
-	all := typesOf(branches)
+	all := plan.TypesOf(branches)
 	common, err := builtin.CommonType(construct, all)
 	if err != nil {
 		first := all[slices.IndexFunc(all, func(t types.Type) bool { return !isUnknown(t) })]
@@ -206,8 +202,9 @@ func (b *Binder) modifier(node *ast.Node) int32 {
 // objectName reads the name of a type, a function or an operator. All of those are built in, so a schema need only exist.
 func (b *Binder) objectName(words []*ast.Node, location int32) catalog.Name {
 	name := b.qualifiedName(words, location)
-	if name.Schema != "" && name.Schema != "pg_catalog" && b.Schema(name.Schema) == nil {
-		panic(errorAt(location, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema))
+	if name.Schema != "" {
+		_, err := b.FindSchema(name.Schema)
+		check(err, location)
 	}
 	return name
 }

@@ -123,13 +123,7 @@ func (b *Binder) fieldsOf(e *plan.Expr) []types.Field {
 	}
 	switch e.Op {
 	case plan.OpRow:
-		fields := make([]types.Field, len(e.Args))
-		for i, arg := range e.Args {
-			if fields[i] = (types.Field{Name: numbered("f", i), Type: arg.Type}); e.Names != nil {
-				fields[i].Name = e.Names[i]
-			}
-		}
-		return fields
+		return e.Fields()
 	case plan.OpColumn:
 		return b.records[e.Col]
 	case plan.OpScalar:

@@ -22,7 +22,7 @@ func (b *Binder) CopyFrom(relation *ast.RangeVar, columns []string, where *ast.N
 	node := &plan.Insert{Target: b.storage(table, table.Name), Input: feed, Row: in.complete(mapped(feed.Columns, b.Columns.Ref))}
 	if where != nil {
 		cond, fed := b.rowExpr(where, inCopyWhere, row, nil), plan.SetOf(feed.Columns...)
-		if !cond.Needs().Columns.Minus(fed).Empty() {
+		if !cond.Needs().Columns.Within(fed) {
 			return nil, unsupported(at(where), "a COPY FROM WHERE condition on a column that is not copied")
 		}
 		node.Input = &plan.Filter{Input: feed, Cond: cond}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"vorodb/internal/builtin"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/parse"
@@ -261,7 +260,7 @@ func (b *Binder) extreme(n *ast.MinMaxExpr) *plan.Expr {
 func (b *Binder) let(operand *plan.Expr, body func(*plan.Expr) *plan.Expr) *plan.Expr {
 	const maxRepeated, maxRemembered = 16, 64
 	size := 0
-	if !operand.Contains(func(e *plan.Expr) bool { size++; return size > maxRepeated || isImpure(e) }) {
+	if !operand.Contains(func(e *plan.Expr) bool { size++; return size > maxRepeated || e.Impure() }) {
 		return body(operand)
 	}
 	// Equal operands get the same Col, so that GROUP BY can tell that two expressions are written alike.
@@ -295,11 +294,5 @@ func (b *Binder) letAll(operands []*plan.Expr, body func([]*plan.Expr) *plan.Exp
 	return from(0)
 }
 
-func hasSubquery(e *plan.Expr) bool { return e.Sub != nil }
-
-func isImpure(e *plan.Expr) bool {
-	return e.Sub != nil || e.Func != nil && e.Func.Volatility == builtin.Volatile
-}
-
 // isPure reports whether e may be evaluated twice.
-func isPure(e *plan.Expr) bool { return !e.Contains(isImpure) }
+func isPure(e *plan.Expr) bool { return !e.Contains((*plan.Expr).Impure) }

@@ -120,6 +120,9 @@ func (b *Binder) namedItem(name *ast.RangeVar) fromItem {
 	b.require(b.User, b.current(table), catalog.Select, plan.Reads)
 	if table.Kind == catalog.View {
 		q := b.view(b.current(table))
+		for i := range q.sources {
+			q.sources[i].through = append(q.sources[i].through, access{b.current(table), b.User})
+		}
 		return q.item(b.tableRelation(table, name.Alias, q.plan().Columns))
 	}
 	return b.scan(table, name.Alias)
@@ -136,7 +139,7 @@ func (b *Binder) scan(table *catalog.Table, alias *ast.Alias) fromItem {
 	scan.Columns = b.newCols(table, scan.Alias)
 	rel := b.tableRelation(table, alias, scan.Columns)
 	rel.scan = scan
-	return fromItem{scan, []*relation{rel}, lockable{sources: []source{{scan: scan, name: rel.name, user: b.User}}}}
+	return fromItem{scan, []*relation{rel}, lockable{sources: []source{{scan: scan, name: rel.name, through: []access{{scan.Table, b.User}}}}}}
 }
 
 func aliasOr(alias *ast.Alias, name string) string {

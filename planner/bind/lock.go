@@ -19,9 +19,15 @@ type lockable struct {
 // source is a scan behind some rows.
 type source struct {
 	scan    *plan.Scan
-	name    string      // of the FROM item that holds it
-	user    catalog.OID // whose privileges count
-	refusal string      // why it cannot be locked, if so
+	name    string   // of the FROM item that holds it
+	through []access // to the table, and to each view around it
+	refusal string   // why it cannot be locked, if so
+}
+
+// access is a table or a view, and whose privileges on it count.
+type access struct {
+	table *catalog.Table
+	user  catalog.OID
 }
 
 // unlockable stands for rows that are not those of any table.
@@ -52,10 +58,12 @@ func (b *Binder) lockRows(input plan.Node, rows lockable, clauses []*ast.Node) p
 			if s.scan.Table.Kind != catalog.Stored {
 				panic(unsupported(-1, "%s on a system relation", mode.name))
 			}
-			b.require(s.user, s.scan.Table, catalog.Update, plan.LocksRows)
+			for _, a := range slices.Backward(s.through) {
+				b.require(a.user, a.table, catalog.Update, plan.LocksRows)
+			}
 			i := slices.IndexFunc(locks, func(l plan.RowLock) bool { return l.RowID == s.scan.RowID })
 			if i < 0 {
-				i, locks = len(locks), append(locks, plan.RowLock{Source: b.source(s.scan, rows)})
+				i, locks = len(locks), append(locks, plan.RowLock{Source: b.source(s.scan, input, rows)})
 			}
 			lock := &locks[i]
 			lock.Strength = max(lock.Strength, mode.strength)
@@ -96,6 +104,30 @@ func (b *Binder) lockedSources(clause *ast.LockingClause, mode string, sources [
 	return picked
 }
 
-func (b *Binder) source(scan *plan.Scan, rows lockable) plan.Source {
-	return plan.Source{Table: scan.Table, RowID: b.rowID(scan), Columns: slices.Clone(scan.Columns), Recheck: plan.And(rows.conds...)}
+// source describes the rows of a scan within input.
+func (b *Binder) source(scan *plan.Scan, input plan.Node, rows lockable) plan.Source {
+	return plan.Source{
+		Table: scan.Table, RowID: b.rowID(scan), Columns: slices.Clone(scan.Columns),
+		Derived: derivedFrom(new(plan.SetOf(scan.Columns...)), input), Recheck: plan.And(rows.conds...),
+	}
+}
+
+// derivedFrom lists the columns that node computes row by row from cols, and adds them to cols.
+func derivedFrom(cols *plan.ColSet, node plan.Node) (list []plan.Derived) {
+	switch n := node.(type) {
+	case *plan.Project:
+		list = derivedFrom(cols, n.Input)
+		for i, e := range n.Exprs {
+			if e.Needs().Columns.Meets(*cols) {
+				list, *cols = append(list, plan.Derived{Col: n.Columns[i], Value: e}), cols.With(n.Columns[i])
+			}
+		}
+	case *plan.Join:
+		if list = derivedFrom(cols, n.Left); n.Kind == plan.InnerJoin {
+			list = append(list, derivedFrom(cols, n.Right)...)
+		}
+	case *plan.Filter, *plan.Sort, *plan.Limit, *plan.With, *plan.LockRows:
+		list = derivedFrom(cols, *plan.PartsOf(node).Inputs[0])
+	}
+	return list
 }

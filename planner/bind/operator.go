@@ -39,7 +39,7 @@ func (b *Binder) operatorExpr(n *ast.A_Expr) *plan.Expr {
 
 // operator applies a prefix or an infix operator.
 func (b *Binder) operator(name string, location int32, args ...*plan.Expr) *plan.Expr {
-	match, err := b.Functions.Operator(name, typesOf(args)...)
+	match, err := b.Functions.Operator(name, plan.TypesOf(args)...)
 	check(err, location)
 	return b.apply(match, args, location)
 }
@@ -163,7 +163,7 @@ func (b *Binder) in(name string, n *ast.A_Expr) *plan.Expr {
 
 // listAsArray returns the items of an IN list as an array of the type that they share with left, or nil if there is none.
 func (b *Binder) listAsArray(left *plan.Expr, items []*plan.Expr) *plan.Expr {
-	all := append([]types.Type{left.Type}, typesOf(items)...)
+	all := append([]types.Type{left.Type}, plan.TypesOf(items)...)
 	common, err := builtin.CommonType("IN", all)
 	if common = common.Base(); err != nil || common.Is(types.Record) || common.Array().OID == 0 {
 		return nil

@@ -83,7 +83,7 @@ func (b *Binder) keyTarget(sel *selection, node *ast.Node, clause Clause, need s
 	if i < 0 {
 		start := b.clock
 		t := b.target(node)
-		if t.expr.Contains(hasSubquery) {
+		if t.expr.HasSubquery() {
 			b.shape(&t)
 			for i := range sel.targets {
 				b.shape(&sel.targets[i])
@@ -102,7 +102,7 @@ func (b *Binder) keyTarget(sel *selection, node *ast.Node, clause Clause, need s
 
 // shape notes how a target with a subquery is written, for no two subqueries are equal once they are bound.
 func (b *Binder) shape(t *target) {
-	if t.shape == "" && t.node != nil && t.expr.Contains(hasSubquery) {
+	if t.shape == "" && t.node != nil && t.expr.HasSubquery() {
 		t.shape = b.Source.Shape(t.node)
 	}
 }

@@ -272,7 +272,7 @@ func (b *Binder) columnRef(ref *ast.ColumnRef) (*plan.Expr, *column) {
 		var found *plan.Expr
 		for _, rel := range s.unqualified() {
 			if e := b.systemColumn(rel, s, name, ref.Location); e != nil && found != nil {
-				panic(errorAt(ref.Location, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name))
+				panic(ambiguousColumn(name, ref.Location))
 			} else if e != nil {
 				found = e
 			}

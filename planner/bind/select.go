@@ -128,10 +128,6 @@ func (b *Binder) arrange(sel *selection, order []sortItem, distinct []int, stmt 
 	var computed projection
 	col := func(i int) plan.Col {
 		t := &sel.targets[i]
-		// A locked row may turn out newer than the one that was sorted, so its values are computed again.
-		if stmt.LockingClause != nil && isPure(t.expr) {
-			return b.compute(&computed, t.name, t.expr)
-		}
 		if !b.owns(t.expr) {
 			t.expr = b.Columns.Ref(b.compute(&computed, t.name, t.expr))
 		}
@@ -184,7 +180,7 @@ func (b *Binder) rowCount(node *ast.Node, clause Clause, construct string) *plan
 
 // values binds the rows of a VALUES list that is a query of its own.
 func (b *Binder) values(lists []*ast.Node) query {
-	node := &plan.Values{Rows: b.valuesRows(lists, func(row []*ast.Node) []*plan.Expr { return b.expandedExprs(row) })}
+	node := &plan.Values{Rows: b.valuesRows(lists, b.expandedExprs)}
 	b.refuseSets(calls{}, "VALUES")
 	q := query{root: node}
 	exprs := make([]*plan.Expr, len(lists))

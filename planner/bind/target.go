@@ -113,7 +113,7 @@ func (b *Binder) expandRecord(targets []target, n *ast.A_Indirection) []target {
 		panic(errorAt(at(n.Arg), sqlerr.WrongObjectType, "type %s is not composite", record.Type.Base()))
 	}
 	for i, f := range fields {
-		if i > 0 && record.Op != plan.OpRow && record.Contains(hasSubquery) {
+		if i > 0 && record.Op != plan.OpRow && record.HasSubquery() {
 			record = b.indirection(n.Arg, path)
 		}
 		targets = append(targets, target{column: column{name: f.Name}, expr: field(record, fields, i)})

@@ -27,27 +27,28 @@ func (b *Binder) writable(name *ast.RangeVar, privilege catalog.Privilege, doing
 }
 
 // changedRows binds the rows that an UPDATE or a DELETE applies to. The table's relation is the first.
-func (b *Binder) changedRows(table *catalog.Table, alias *ast.Alias, from []*ast.Node, where *ast.Node) (fromItem, plan.Source) {
+func (b *Binder) changedRows(table *catalog.Table, alias *ast.Alias, from []*ast.Node, where *ast.Node) fromItem {
 	item := b.scan(table, alias)
 	rel := item.rels[0]
 	b.scope.rels, rel.unchecked, rel.forbidden = item.rels, true, true
 	item = b.from(item, from)
 	rel.forbidden = false
 	b.where(&item, where)
-	return item, b.source(rel.scan, item.lockable)
+	return item
 }
 
 func (b *Binder) update(stmt *ast.UpdateStmt) query {
 	s := b.enter(inFrom)
 	b.with(stmt.WithClause)
 	table, alias := b.writable(stmt.Relation, catalog.Update, "updating"), stmt.Relation.Alias
-	rows, source := b.changedRows(table, alias, stmt.FromClause, stmt.WhereClause)
-	node := &plan.Update{Target: b.storage(table, rows.rels[0].name), Source: source}
+	rows := b.changedRows(table, alias, stmt.FromClause, stmt.WhereClause)
+	node := &plan.Update{Target: b.storage(table, rows.rels[0].name)}
 	var subqueries projection
 	node.Set = b.assignments(stmt.TargetList, rows.rels[0], &subqueries)
 	node.Input = subqueries.over(rows.node)
+	node.Source = b.source(rows.rels[0].scan, node.Input, rows.lockable)
 	s.rels = rows.rels[1:]
-	q := b.returning(node, stmt.ReturningClause, table, alias, source.Columns, node.New)
+	q := b.returning(node, stmt.ReturningClause, table, alias, node.Source.Columns, node.New)
 	q.root = s.owning(q.root)
 	b.leave()
 	return q
@@ -57,10 +58,10 @@ func (b *Binder) delete(stmt *ast.DeleteStmt) query {
 	s := b.enter(inFrom)
 	b.with(stmt.WithClause)
 	table, alias := b.writable(stmt.Relation, catalog.Delete, "deleting from"), stmt.Relation.Alias
-	rows, source := b.changedRows(table, alias, stmt.UsingClause, stmt.WhereClause)
-	node := &plan.Delete{Alias: rows.rels[0].name, Input: rows.node, Source: source}
+	rows := b.changedRows(table, alias, stmt.UsingClause, stmt.WhereClause)
+	node := &plan.Delete{Alias: rows.rels[0].name, Input: rows.node, Source: b.source(rows.rels[0].scan, rows.node, rows.lockable)}
 	s.rels = rows.rels[1:]
-	q := b.returning(node, stmt.ReturningClause, table, alias, source.Columns, nil)
+	q := b.returning(node, stmt.ReturningClause, table, alias, node.Source.Columns, nil)
 	q.root = s.owning(q.root)
 	b.leave()
 	return q

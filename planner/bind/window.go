@@ -56,14 +56,14 @@ var windowFunctions = map[string]struct {
 // windowArguments converts the arguments of one of windowFunctions, and returns the type of its result.
 func (b *Binder) windowArguments(name string, args []*plan.Expr, location int32) types.Type {
 	signature := windowFunctions[name]
-	undefined := undefinedFunction(name, typesOf(args), location)
+	undefined := undefinedFunction(name, plan.TypesOf(args), location)
 	if len(args) < signature.required || len(args) > len(signature.args) {
 		panic(undefined)
 	}
 	result := signature.result
 	if result.Is(types.AnyElement) {
 		var err error
-		if result, err = builtin.CommonType(name, typesOf(slices.Concat(args[:1], args[min(2, len(args)):]))); err != nil {
+		if result, err = builtin.CommonType(name, plan.TypesOf(slices.Concat(args[:1], args[min(2, len(args)):]))); err != nil {
 			panic(undefined)
 		}
 	}

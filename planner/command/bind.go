@@ -1,7 +1,6 @@
 package command
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -48,6 +47,9 @@ func Bind(b *bind.Binder, node *ast.Node) (any, error) {
 	case *ast.Node_UnlistenStmt:
 		return &Unlisten{}, nil
 	case *ast.Node_CheckPointStmt:
+		if !b.IsSuperuser(b.User) {
+			return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to execute CHECKPOINT command")
+		}
 		return &Checkpoint{}, nil
 	}
 	return nil, nil
@@ -89,18 +91,27 @@ func set(b *bind.Binder, n *ast.VariableSetStmt) (any, error) {
 	default:
 		return nil, sqlerr.Unsupported("SET %s", n.Name)
 	}
-	assignment := Assignment{Name: n.Name, Current: n.Kind == ast.VariableSetKind_VAR_SET_CURRENT}
-	for _, arg := range n.Args {
-		if cast := arg.GetTypeCast(); cast != nil { // SET TIME ZONE INTERVAL '+02:00': east is positive, unlike in POSIX
-			assignment.Args = append(assignment.Args, intervalZone(b.Source.Literal(cast.Arg.GetAConst())))
-		} else {
-			assignment.Args = append(assignment.Args, word(arg))
-		}
-	}
-	cmd.Assignments = []Assignment{assignment}
-	return cmd, nil
+	args, err := SetArguments(b, n)
+	cmd.Assignments = []Assignment{{Name: n.Name, Args: args, Current: n.Kind == ast.VariableSetKind_VAR_SET_CURRENT}}
+	return cmd, err
 }
 
+// SetArguments returns the values of SET name = a, b as text.
+func SetArguments(b *bind.Binder, n *ast.VariableSetStmt) (args []string, _ error) {
+	for _, arg := range n.Args {
+		switch interval := arg.GetTypeCast().GetArg().GetAConst(); {
+		case interval != nil:
+			args = append(args, intervalZone(b.Source.Literal(interval)))
+		case arg.GetAConst() == nil:
+			return nil, sqlerr.New(sqlerr.SyntaxError, "SET takes only constants").At(parse.Location(arg))
+		default:
+			args = append(args, parse.Word(arg))
+		}
+	}
+	return args, nil
+}
+
+// intervalZone spells the offset of SET TIME ZONE INTERVAL '+02:00' as POSIX does, where west is positive.
 func intervalZone(offset string) string {
 	if west, ok := strings.CutPrefix(offset, "-"); ok {
 		return "<-" + west + ">+" + west
@@ -113,21 +124,9 @@ func intervalZone(offset string) string {
 func modes(prefix string, options []*ast.Node) (assignments []Assignment) {
 	for _, option := range options {
 		def := option.GetDefElem()
-		assignments = append(assignments, Assignment{Name: prefix + def.Defname, Args: []string{word(def.Arg)}})
+		assignments = append(assignments, Assignment{Name: prefix + def.Defname, Args: []string{parse.Word(def.Arg)}})
 	}
 	return assignments
-}
-
-// word returns the text of a constant or a keyword.
-func word(n *ast.Node) string {
-	c := n.GetAConst()
-	switch {
-	case n.GetInteger() != nil || c.GetIval() != nil:
-		return strconv.Itoa(int(n.GetInteger().GetIval() + c.GetIval().GetIval()))
-	case n.GetBoolean() != nil:
-		return strconv.FormatBool(n.GetBoolean().Boolval)
-	}
-	return n.GetString_().GetSval() + n.GetFloat().GetFval() + c.GetSval().GetSval() + c.GetFval().GetFval()
 }
 
 func transaction(n *ast.TransactionStmt) (any, error) {
@@ -215,7 +214,7 @@ func explain(b *bind.Binder, n *ast.ExplainStmt) (any, error) {
 	given := map[string]bool{"costs": true}
 	for _, option := range n.Options {
 		def := option.GetDefElem()
-		value := strings.ToLower(word(def.Arg))
+		value := strings.ToLower(parse.Word(def.Arg))
 		switch def.Defname {
 		case "format":
 			if value == "xml" || value == "yaml" {
@@ -225,7 +224,7 @@ func explain(b *bind.Binder, n *ast.ExplainStmt) (any, error) {
 				return nil, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized value for EXPLAIN option "format": "%s"`, value).At(int(def.Location))
 			}
 		case "analyze", "verbose", "costs", "timing", "summary", "buffers", "settings", "wal", "memory", "serialize", "generic_plan":
-			on := def.Arg == nil || value == "true" || value == "on" || value == "1"
+			on := value == "true" || value == "on" || value == "1"
 			if !on && value != "false" && value != "off" && value != "0" {
 				return nil, sqlerr.New(sqlerr.SyntaxError, "%s requires a Boolean value", def.Defname)
 			}
@@ -241,7 +240,7 @@ func explain(b *bind.Binder, n *ast.ExplainStmt) (any, error) {
 	}
 	likeAnalyze := func(name string) bool { on, ok := given[name]; return on || !ok && given["analyze"] }
 	cmd.Analyze, cmd.Verbose, cmd.Costs = given["analyze"], given["verbose"], given["costs"]
-	cmd.Timing, cmd.Summary, cmd.Buffers = likeAnalyze("timing"), likeAnalyze("summary"), likeAnalyze("buffers")
+	cmd.Timing, cmd.Summary = likeAnalyze("timing"), likeAnalyze("summary")
 	if cmd.Timing && !cmd.Analyze {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "EXPLAIN option TIMING requires ANALYZE")
 	}
@@ -258,7 +257,7 @@ func copyStatement(b *bind.Binder, n *ast.CopyStmt) (any, error) {
 	cmd := &Copy{From: n.IsFrom}
 	for _, option := range n.Options {
 		def := option.GetDefElem()
-		cmd.Options = append(cmd.Options, Option{Name: def.Defname, Value: word(def.Arg), NoValue: def.Arg == nil, Star: def.Arg.GetAStar() != nil})
+		cmd.Options = append(cmd.Options, Option{Name: def.Defname, Value: parse.Word(def.Arg), NoValue: def.Arg == nil, Star: def.Arg.GetAStar() != nil})
 		if list := def.Arg.GetList(); list != nil {
 			cmd.Options[len(cmd.Options)-1].Columns = parse.Names(list.Items)
 		}
@@ -291,12 +290,12 @@ func copyStatement(b *bind.Binder, n *ast.CopyStmt) (any, error) {
 
 func lock(b *bind.Binder, n *ast.LockStmt) (any, error) {
 	const accessShare, rowExclusive = 1, 3
-	sufficient := []catalog.Privilege{catalog.Update, catalog.Delete, catalog.Truncate, catalog.Maintain}
+	sufficient := catalog.Update | catalog.Delete | catalog.Truncate | catalog.Maintain
 	if n.Mode <= rowExclusive {
-		sufficient = append(sufficient, catalog.Insert)
+		sufficient |= catalog.Insert
 	}
 	if n.Mode == accessShare {
-		sufficient = append(sufficient, catalog.Select)
+		sufficient |= catalog.Select
 	}
 	cmd := &Lock{Mode: int(n.Mode), NoWait: n.Nowait}
 	for _, relation := range n.Relations {
@@ -307,12 +306,7 @@ func lock(b *bind.Binder, n *ast.LockStmt) (any, error) {
 		if table.Kind != catalog.Stored {
 			return nil, sqlerr.Unsupported("LOCK on a view or a system relation")
 		}
-		for _, privilege := range sufficient {
-			if err = b.Require(b.User, table, privilege); err == nil {
-				break
-			}
-		}
-		if err != nil {
+		if err := b.Require(b.User, table, sufficient); err != nil {
 			return nil, err
 		}
 		cmd.Tables = append(cmd.Tables, table)

@@ -57,7 +57,7 @@ type Prepare struct {
 // Execute is EXECUTE.
 type Execute struct {
 	Name string
-	// Arguments plans the arguments as one row of the types that the statement wants. It is nil if there are none.
+	// Arguments plans the arguments as one row of the types that the statement wants.
 	Arguments func(want []types.Type) (*plan.Statement, error)
 	Count     int
 }
@@ -97,7 +97,7 @@ type Close struct{ Name string }
 type Explain struct {
 	Statement *plan.Statement
 
-	Analyze, Verbose, Costs, Timing, Summary, Buffers, JSON bool
+	Analyze, Verbose, Costs, Timing, Summary, JSON bool
 }
 
 // Copy is COPY FROM STDIN or COPY TO STDOUT.
@@ -111,7 +111,7 @@ type Copy struct {
 // Option is an option of COPY, as written.
 type Option struct {
 	Name, Value   string
-	Columns       []string
+	Columns       []string // a list in parentheses
 	Star, NoValue bool
 }
 

@@ -12,6 +12,7 @@ import (
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/bind"
+	"vorodb/planner/parse"
 	"vorodb/planner/plan"
 )
 
@@ -215,7 +216,7 @@ func (r *resolver) alterColumn(t *catalog.Table, position int, cmd *ast.AlterTab
 	case ast.AlterTableType_AT_AlterColumnType:
 		r.setType(t, position, cmd.Def.GetColumnDef())
 	case ast.AlterTableType_AT_SetStorage:
-		r.editColumn(t.OID, position, func(c *catalog.Column) { c.Storage = storage(word(cmd.Def)) })
+		r.editColumn(t.OID, position, func(c *catalog.Column) { c.Storage = storage(parse.Word(cmd.Def)) })
 	case ast.AlterTableType_AT_SetExpression:
 		is(c.Generated == "", sqlerr.ObjectNotInPrerequisiteState, "not a generated column")
 		r.setGenerated(t.OID, position, cmd.Def)

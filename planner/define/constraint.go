@@ -179,15 +179,10 @@ func (r *resolver) adoptIndex(t *catalog.Table, name string) *catalog.Index {
 		fail(sqlerr.ObjectNotInPrerequisiteState, `index "%s" does not belong to table "%s"`, name, t.Name)
 	case r.ConstraintOf(ix.OID) != nil:
 		fail(sqlerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, name)
-	case !coversAllRows(ix):
+	case !ix.IsKey():
 		fail(sqlerr.WrongObjectType, `"%s" is not a unique index on plain columns of all rows`, name)
 	}
 	return ix
-}
-
-// coversAllRows reports whether an index makes some columns a key of the whole table.
-func coversAllRows(ix *catalog.Index) bool {
-	return ix.Unique && ix.Predicate == "" && !slices.Contains(ix.Columns(), -1)
 }
 
 func positions(t *catalog.Table, names []string, missing string) (list []int) {
@@ -243,7 +238,7 @@ func (r *resolver) addForeignKey(table catalog.OID, k *catalog.Constraint, n *as
 	}
 	indexes, wanted := r.Indexes(target.OID), slices.Sorted(slices.Values(k.References.Columns))
 	i := slices.IndexFunc(indexes, func(ix *catalog.Index) bool {
-		return coversAllRows(ix) && slices.Equal(slices.Sorted(slices.Values(ix.Columns())), wanted)
+		return ix.IsKey() && slices.Equal(slices.Sorted(slices.Values(ix.Columns())), wanted)
 	})
 	if i < 0 {
 		fail(sqlerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, target.Name)

@@ -9,6 +9,8 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
+	"vorodb/planner/command"
+	"vorodb/planner/parse"
 )
 
 func (r *resolver) createSchema(n *ast.CreateSchemaStmt) {
@@ -45,7 +47,7 @@ func (r *resolver) createDatabase(n *ast.CreatedbStmt) {
 	r.mayName(ast.ObjectType_OBJECT_DATABASE, n.Dbname, false)
 	options, owner := byName(n.Options), r.User
 	if d := options["owner"]; d.GetArg() != nil {
-		role := r.roleNamed(word(d.Arg))
+		role := r.roleNamed(parse.Word(d.Arg))
 		r.requireMember(role)
 		unsupported(catalog.IsSystem(role), "giving a database to %s", role.Name)
 		owner = role.OID
@@ -79,7 +81,7 @@ func configure(db *catalog.Database, options map[string]*ast.DefElem) {
 		case name == "connection_limit":
 			db.ConnectionLimit = connectionLimit(d)
 		default:
-			unsupported(!slices.Contains(given[name], strings.ToLower(word(d.Arg))), "database option %s = %s", name, word(d.Arg))
+			unsupported(!slices.Contains(given[name], strings.ToLower(parse.Word(d.Arg))), "database option %s = %s", name, parse.Word(d.Arg))
 		}
 	}
 }
@@ -106,10 +108,7 @@ func (r *resolver) set(settings catalog.Options, n *ast.VariableSetStmt) catalog
 		return settings.Without(name)
 	}
 	unsupported(n.Kind != ast.VariableSetKind_VAR_SET_VALUE, "this form of SET %s", name)
-	var args []string
-	for _, arg := range n.Args {
-		args = append(args, word(arg))
-	}
+	args := must(command.SetArguments(r.Binder, n))
 	return append(settings.Without(name), catalog.Option{Name: name, Value: must(r.env.CheckSetting(name, args))})
 }
 

@@ -209,7 +209,7 @@ func (r *resolver) dropObjects(n *ast.DropStmt) {
 		if isRelation(n.RemoveType) {
 			o = r.droppedRelation(rangeVar(dotted(name)), strings.ToLower(keyword(n.RemoveType)), n.MissingOk)
 		} else {
-			o = r.named(n.RemoveType, word(name), n.MissingOk, "DROP")
+			o = r.named(n.RemoveType, parse.Word(name), n.MissingOk, "DROP")
 		}
 		if o == nil {
 			continue

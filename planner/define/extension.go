@@ -5,6 +5,7 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
+	"vorodb/planner/parse"
 )
 
 func (r *resolver) createExtension(n *ast.CreateExtensionStmt) {
@@ -27,7 +28,7 @@ func (r *resolver) createExtension(n *ast.CreateExtensionStmt) {
 	case e.Name == "plpgsql":
 		e.Schema = catalog.PgCatalog
 	case d != nil:
-		e.Schema = r.extensionHome(r.schema(word(d.Arg)))
+		e.Schema = r.extensionHome(r.schema(parse.Word(d.Arg)))
 	default:
 		e.Schema = r.extensionHome(r.firstSchema(-1))
 	}
@@ -45,8 +46,8 @@ func (r *resolver) extensionHome(s *catalog.Schema) catalog.OID {
 }
 
 func checkVersion(e *catalog.Extension, d *ast.DefElem) {
-	if d != nil && word(d.Arg) != e.Version {
-		fail(sqlerr.InvalidParameterValue, `extension "%s" has no version "%s"`, e.Name, word(d.Arg))
+	if d != nil && parse.Word(d.Arg) != e.Version {
+		fail(sqlerr.InvalidParameterValue, `extension "%s" has no version "%s"`, e.Name, parse.Word(d.Arg))
 	}
 }
 

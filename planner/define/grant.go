@@ -8,6 +8,7 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
+	"vorodb/planner/parse"
 )
 
 func grantVerb(isGrant bool) string {
@@ -71,9 +72,7 @@ func (r *resolver) apply(n *ast.GrantStmt, o catalog.Object, grants []catalog.Gr
 
 func (r *resolver) grant(n *ast.GrantStmt) {
 	for _, o := range r.granted(n) {
-		if !r.Owns(r.User, o) {
-			fail(sqlerr.InsufficientPrivilege, "permission denied for %s %s", o.Noun(), o.Head().Name)
-		}
+		refuse(r.Require(r.User, o, 0)) // no privilege suffices
 		r.requireOwner(o)
 		edit(r, o, func(o catalog.Object) { o.Head().Grants = r.apply(n, o, o.Head().Grants) })
 	}
@@ -86,7 +85,7 @@ func (r *resolver) granted(n *ast.GrantStmt) (objects []catalog.Object) {
 		switch {
 		case n.Targtype == ast.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA:
 			// No schema holds a function of the user's, so for those there is rightly nothing to do.
-			for o := range r.Children(catalog.Relations, r.schema(word(name)).OID) {
+			for o := range r.Children(catalog.Relations, r.schema(parse.Word(name)).OID) {
 				if slices.Contains(nouns, o.Noun()) {
 					objects = append(objects, o)
 				}
@@ -96,7 +95,7 @@ func (r *resolver) granted(n *ast.GrantStmt) (objects []catalog.Object) {
 			requireKind(o, append(nouns, "sequence")...)
 			objects = append(objects, o)
 		default:
-			objects = append(objects, r.named(n.Objtype, word(name), false, grantVerb(n.IsGrant)+" ON"))
+			objects = append(objects, r.named(n.Objtype, parse.Word(name), false, grantVerb(n.IsGrant)+" ON"))
 		}
 	}
 	return objects

@@ -27,34 +27,12 @@ func byName(list []*ast.Node) map[string]*ast.DefElem {
 	return options
 }
 
-// word returns an option's value as text. An option with no value is true.
-func word(arg *ast.Node) string {
-	switch v := arg.GetNode().(type) {
-	case *ast.Node_Integer:
-		return strconv.Itoa(int(v.Integer.Ival))
-	case *ast.Node_Float:
-		return v.Float.Fval
-	case *ast.Node_Boolean:
-		return strconv.FormatBool(v.Boolean.Boolval)
-	case *ast.Node_String_:
-		return v.String_.Sval
-	case *ast.Node_TypeName:
-		return strings.Join(parse.Names(v.TypeName.Names), ".")
-	case *ast.Node_List:
-		return strings.Join(dotted(arg), ".")
-	case *ast.Node_AConst:
-		if i := v.AConst.GetIval(); i != nil {
-			return strconv.Itoa(int(i.Ival))
-		}
-		return v.AConst.GetFval().GetFval() + v.AConst.GetSval().GetSval()
-	}
-	return "true"
-}
-
-func integer(d *ast.DefElem) int64 { return must(types.Int8.Parse(nil, word(d.Arg))).Int() }
+func integer(d *ast.DefElem) int64 { return must(types.Int8.Parse(nil, parse.Word(d.Arg))).Int() }
 
 // isOn reads a boolean option, which may be absent.
-func isOn(d *ast.DefElem) bool { return d != nil && must(types.Boolean.Parse(nil, word(d.Arg))).Bool() }
+func isOn(d *ast.DefElem) bool {
+	return d != nil && must(types.Boolean.Parse(nil, parse.Word(d.Arg))).Bool()
+}
 
 // storageOptions reads a WITH list.
 func storageOptions(list []*ast.Node) (options catalog.Options) {
@@ -64,7 +42,7 @@ func storageOptions(list []*ast.Node) (options catalog.Options) {
 		if options.Get(name) != "" {
 			fail(sqlerr.InvalidParameterValue, `parameter "%s" specified more than once`, name)
 		}
-		options = append(options, catalog.Option{Name: name, Value: word(d.Arg)})
+		options = append(options, catalog.Option{Name: name, Value: parse.Word(d.Arg)})
 	}
 	return options
 }

@@ -8,6 +8,7 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/sqlerr"
+	"vorodb/planner/parse"
 )
 
 // renamedIn returns the kind of object that a RENAME statement alters.
@@ -175,7 +176,7 @@ func (r *resolver) withParts(o catalog.Object) []catalog.Object {
 
 func (r *resolver) setSchema(n *ast.AlterObjectSchemaStmt) {
 	if n.ObjectType == ast.ObjectType_OBJECT_EXTENSION {
-		r.moveExtension(word(n.Object), n.Newschema)
+		r.moveExtension(parse.Word(n.Object), n.Newschema)
 		return
 	}
 	unsupported(!isRelation(n.ObjectType), "ALTER %s SET SCHEMA", keyword(n.ObjectType))
@@ -198,7 +199,7 @@ func (r *resolver) setSchema(n *ast.AlterObjectSchemaStmt) {
 }
 
 func (r *resolver) alterOwner(n *ast.AlterOwnerStmt) {
-	o := r.named(n.ObjectType, word(n.Object), false, "ALTER")
+	o := r.named(n.ObjectType, parse.Word(n.Object), false, "ALTER")
 	r.requireOwner(o)
 	r.giveTo(o, r.role(n.Newowner))
 }
@@ -237,7 +238,7 @@ func (r *resolver) comment(n *ast.CommentStmt) {
 		requireKind(o, strings.ToLower(keyword(n.Objtype)))
 		r.requireOwner(o)
 	default:
-		o = r.named(n.Objtype, word(n.Object), false, "COMMENT ON")
+		o = r.named(n.Objtype, parse.Word(n.Object), false, "COMMENT ON")
 		r.requireOwner(o)
 	}
 	edit(r, o, func(o catalog.Object) { o.Head().Comment = n.Comment })

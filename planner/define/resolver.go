@@ -90,6 +90,8 @@ func (r *resolver) put(o catalog.Object) {
 	r.lock(h.OID, ShareUpdateExclusive)
 	r.lock(h.Parent, AccessShare)
 	r.lock(h.Owner, AccessShare)
+	// A regclass literal may hold any number, and must not tie down what another database has under that oid.
+	h.Uses = slices.DeleteFunc(slices.Clone(h.Uses), func(use catalog.Use) bool { return r.Local(use.OID) == nil })
 	for _, use := range h.Uses {
 		r.lock(use.OID, AccessShare)
 	}
@@ -181,13 +183,7 @@ func rangeVar(names []string) *ast.RangeVar {
 
 func dotted(list *ast.Node) []string { return parse.Names(list.GetList().GetItems()) }
 
-func (r *resolver) schema(name string) *catalog.Schema {
-	s := r.Schema(name)
-	if s == nil {
-		fail(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name)
-	}
-	return s
-}
+func (r *resolver) schema(name string) *catalog.Schema { return must(r.FindSchema(name)) }
 
 // column returns the position of a column that must exist.
 func column(t *catalog.Table, name string) int {

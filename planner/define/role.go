@@ -11,6 +11,7 @@ import (
 	"vorodb/internal/password"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
+	"vorodb/planner/parse"
 )
 
 func (r *resolver) roleNamed(name string) *catalog.Role {
@@ -87,8 +88,8 @@ func (r *resolver) putRole(role *catalog.Role, options map[string]*ast.DefElem, 
 		case "connectionlimit":
 			role.ConnectionLimit = connectionLimit(d)
 		case "validUntil":
-			if role.ValidUntil = (time.Time{}); word(d.Arg) != "infinity" {
-				role.ValidUntil = r.expiry(word(d.Arg))
+			if role.ValidUntil = (time.Time{}); parse.Word(d.Arg) != "infinity" {
+				role.ValidUntil = r.expiry(parse.Word(d.Arg))
 			}
 		case "addroleto", "rolemembers":
 		case "isreplication", "bypassrls":

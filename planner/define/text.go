@@ -9,7 +9,6 @@ import (
 	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/types"
@@ -63,7 +62,7 @@ func (r *resolver) freeze(tree *ast.Node, bound []*plan.Expr) {
 			return false
 		})
 	}
-	walk(tree, func(n *ast.Node) {
+	parse.Walk(tree, func(n *ast.Node) {
 		literal := n.GetAConst().GetSval()
 		if literal == nil || plain[literal.Sval] {
 			return
@@ -110,42 +109,17 @@ func renameIn(text, from, to string) string {
 }
 
 func eachColumnRef(tree *ast.Node, visit func(*ast.ColumnRef)) {
-	walk(tree, func(n *ast.Node) {
+	parse.Walk(tree, func(n *ast.Node) {
 		if ref := n.GetColumnRef(); ref != nil {
 			visit(ref)
 		}
 	})
 }
 
-// walk visits every node of a tree, each after those below it. The parser has bounded the depth.
-func walk(tree proto.Message, visit func(*ast.Node)) {
-	tree.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		switch {
-		case field.Message() == nil:
-		case field.IsList():
-			for i := range v.List().Len() {
-				walk(v.List().Get(i).Message().Interface(), visit)
-			}
-		default:
-			walk(v.Message().Interface(), visit)
-		}
-		return true
-	})
-	if n, ok := tree.(*ast.Node); ok {
-		visit(n)
-	}
-}
-
 // parseStored parses stored text into a tree of its own, with every literal in place.
 func parseStored(text string) *ast.Node {
 	s := must(parse.One(text))
-	walk(s.Node, func(n *ast.Node) {
-		if c := n.GetAConst(); c.GetSval() != nil {
-			c.GetSval().Sval = s.Literal(c)
-			c.Location = -1
-		}
-	})
-	return s.Node
+	return s.Detach(s.Node)
 }
 
 func parseExpression(text string) *ast.Node {
@@ -191,7 +165,7 @@ func PrintExpression(env bind.Env, text string, t *catalog.Table, into *catalog.
 func PrintView(scope catalog.Scope, view *catalog.Table) (text string, err error) {
 	defer rescue(&err)
 	tree := parseStored(view.Query)
-	walk(tree, func(n *ast.Node) {
+	parse.Walk(tree, func(n *ast.Node) {
 		written := n.GetRangeVar()
 		i := slices.IndexFunc(view.Pins, func(p catalog.Pin) bool {
 			return p.Schema == written.GetSchemaname() && p.Name == written.GetRelname()
@@ -201,7 +175,7 @@ func PrintView(scope catalog.Scope, view *catalog.Table) (text string, err error
 		}
 	})
 	text = relationLiterals.ReplaceAllStringFunc(statementText(tree), func(literal string) string {
-		if o := scope.Object(relationsIn(literal)[0].OID); o != nil {
+		if o := scope.Local(relationsIn(literal)[0].OID); o != nil {
 			return types.QuoteLiteral(scope.Shortest(o)) + "::regclass"
 		}
 		return literal

@@ -114,7 +114,7 @@ func cheapFirst(conds []*plan.Expr) []*plan.Expr {
 		switch {
 		case e.Contains(isDistance):
 			return 2
-		case hasSubquery(e):
+		case e.HasSubquery():
 			return 1
 		}
 		return 0

@@ -178,12 +178,8 @@ func (o *optimizer) grouped(by []plan.Col, r request, build func(conds []*plan.E
 func onGroups(conds []*plan.Expr, by []plan.Col) (below, above []*plan.Expr) {
 	return partition(conds, func(cond *plan.Expr) bool {
 		reads := cond.Needs().Columns
-		return !reads.Empty() && reads.Minus(plan.SetOf(by...)).Empty() && !hasSubquery(cond)
+		return !reads.Empty() && reads.Within(plan.SetOf(by...)) && !cond.HasSubquery()
 	})
-}
-
-func hasSubquery(e *plan.Expr) bool {
-	return e.Contains(func(e *plan.Expr) bool { return e.Sub != nil })
 }
 
 func (o *optimizer) aggregate(n *plan.Aggregate, conds []*plan.Expr) plan.Node {
@@ -220,7 +216,7 @@ func (o *optimizer) setOp(n *plan.SetOp, r request) answer {
 	if n.Kind != plan.Union || !n.All {
 		r = r.lossy()
 	}
-	if n.Kind != plan.Union || !n.All || r.rows == 0 || slices.ContainsFunc(r.order, func(key orderKey) bool { return hasSubquery(key.expr) }) {
+	if n.Kind != plan.Union || !n.All || r.rows == 0 || slices.ContainsFunc(r.order, func(key orderKey) bool { return key.expr.HasSubquery() }) {
 		r.order = nil
 	}
 	for _, key := range r.order {

@@ -9,7 +9,7 @@ import (
 
 // carryConstants returns what follows from conditions such as a = 5 and a = b, here b = 5, so that both tables of
 // a join can be looked up by key. A constant is whatever reads none of the joined columns.
-func carryConstants(conds []*plan.Expr, joined plan.ColSet) (derived []*plan.Expr) {
+func (o *optimizer) carryConstants(conds []*plan.Expr, joined plan.ColSet) (derived []*plan.Expr) {
 	type link struct {
 		cond *plan.Expr
 		from int // the argument to replace
@@ -26,7 +26,7 @@ func carryConstants(conds []*plan.Expr, joined plan.ColSet) (derived []*plan.Exp
 			case !joined.Has(col):
 			case joined.Has(plainColumn(other)):
 				links[col] = append(links[col], link{cond, i})
-			case values[col] == nil && stableWithout(other, joined) && !hasSubquery(other):
+			case values[col] == nil && stableWithout(other, joined) && !other.HasSubquery():
 				values[col], queue = other, append(queue, col)
 			}
 		}
@@ -37,7 +37,7 @@ func carryConstants(conds []*plan.Expr, joined plan.ColSet) (derived []*plan.Exp
 			if col := plainColumn(l.cond.Args[1-l.from]); values[col] == nil {
 				cond := new(*l.cond)
 				cond.Args = slices.Clone(cond.Args)
-				cond.Args[l.from] = fold(&plan.Expr{Op: plan.OpRelabel, Type: cond.Args[l.from].Type, Args: []*plan.Expr{value}})
+				cond.Args[l.from] = o.fold(&plan.Expr{Op: plan.OpRelabel, Type: cond.Args[l.from].Type, Args: []*plan.Expr{value}})
 				values[col], queue, derived = value, append(queue, col), append(derived, cond)
 			}
 		}

@@ -26,7 +26,7 @@ func (p *scanPlanner) implies(have, want *plan.Expr) bool {
 		return true
 	case have.Op == plan.OpAnd:
 		return slices.ContainsFunc(have.Args, suffices)
-	case isNotNull(want):
+	case want.IsNotNull():
 		return rejectsNull(have, want.Args[0].Args[0].Bare().Equal)
 	}
 	return p.impliesTest(have, want)
@@ -99,8 +99,6 @@ func holds(op builtin.Comparison, order int) bool {
 	}[op]
 }
 
-func isNotNull(e *plan.Expr) bool { return e.Op == plan.OpNot && e.Args[0].Op == plan.OpIsNull }
-
 // rejectsNull reports whether no row passes cond in which the expressions that isNull picks are NULL.
 func rejectsNull(cond *plan.Expr, isNull func(*plan.Expr) bool) bool {
 	var yieldsNull func(e *plan.Expr) bool
@@ -109,7 +107,7 @@ func rejectsNull(cond *plan.Expr, isNull func(*plan.Expr) bool) bool {
 		return isNull(e) || strict && slices.ContainsFunc(e.Args, yieldsNull)
 	}
 	switch {
-	case isNotNull(cond):
+	case cond.IsNotNull():
 		return yieldsNull(cond.Args[0].Args[0])
 	case cond.Op == plan.OpAny && !cond.Func.CallsOnNull:
 		return yieldsNull(cond.Args[0])

@@ -22,10 +22,7 @@ type side struct {
 }
 
 func newSide(node plan.Node, others plan.ColSet) *side {
-	s := &side{node: node, outputs: plan.SetOf(plan.Outputs(node)...)}
-	needs := plan.NeedsOf(node).Columns
-	s.after = needs.Minus(needs.Minus(others))
-	return s
+	return &side{node: node, outputs: plan.OutputSet(node), after: plan.NeedsOf(node).Columns.Intersect(others)}
 }
 
 // joins plans a join of any kind. A left join is an inner one if a condition above drops the rows that it pads.
@@ -35,7 +32,7 @@ func (o *optimizer) joins(n *plan.Join, r request) answer {
 		r = r.lossy()
 	}
 	if n.Kind == plan.LeftJoin && r.conds != nil {
-		right := plan.SetOf(plan.Outputs(n.Right)...)
+		right := plan.OutputSet(n.Right)
 		padded := func(e *plan.Expr) bool { return e.Op == plan.OpColumn && right.Has(e.Col) }
 		if slices.ContainsFunc(r.conds, func(cond *plan.Expr) bool { return rejectsNull(cond, padded) }) {
 			n = &plan.Join{Left: n.Left, Right: n.Right, On: n.On}
@@ -59,7 +56,7 @@ func (o *optimizer) mayMismatch(e *plan.Expr) bool {
 
 // outerJoin plans a join whose sides cannot change places.
 func (o *optimizer) outerJoin(n *plan.Join, r request) answer {
-	leftOutputs := plan.SetOf(plan.Outputs(n.Left)...)
+	leftOutputs := plan.OutputSet(n.Left)
 	rightNode, on := n.Right, n.On.Conjuncts()
 	for filter, ok := rightNode.(*plan.Filter); ok && n.Kind != plan.FullJoin && !filter.Cond.Needs().Volatile; filter, ok = rightNode.(*plan.Filter) {
 		rightNode, on = filter.Input, append(filter.Cond.Conjuncts(), on...)
@@ -69,7 +66,7 @@ func (o *optimizer) outerJoin(n *plan.Join, r request) answer {
 	if n.Kind != plan.FullJoin {
 		below = r.lossy()
 		below.conds, above = partition(r.conds, func(e *plan.Expr) bool { return stableWithout(e, right.outputs) })
-		on = append(on, carryConstants(slices.Concat(below.conds, on), leftOutputs.Union(right.outputs))...)
+		on = append(on, o.carryConstants(slices.Concat(below.conds, on), leftOutputs.Union(right.outputs))...)
 		right.conds, on = partition(on, func(e *plan.Expr) bool { return stableWithout(e, leftOutputs) })
 		below.order = orderWithout(r.order, right.outputs)
 		below.limited = r.limited && n.Kind == plan.LeftJoin && above == nil
@@ -125,7 +122,7 @@ func (o *optimizer) innerJoins(n *plan.Join, r request) (a answer) {
 	g := new(joinGraph)
 	g.add(n)
 	g.conds = append(g.conds, r.conds...)
-	g.conds = append(g.conds, carryConstants(g.conds, g.outputs)...)
+	g.conds = append(g.conds, o.carryConstants(g.conds, g.outputs)...)
 	// The columns of a side that has one row at most are as good as constants: a search may take its query from them.
 	var singles []*side
 	var constant plan.ColSet
@@ -142,7 +139,7 @@ func (o *optimizer) innerJoins(n *plan.Join, r request) (a answer) {
 	}
 	for i, cond := range g.conds {
 		reads := cond.Needs().Columns
-		g.reads = append(g.reads, reads.Minus(reads.Minus(g.outputs)))
+		g.reads = append(g.reads, reads.Intersect(g.outputs))
 		for _, s := range g.sides {
 			if reads.Meets(s.outputs) || g.reads[i].Empty() {
 				s.joinConds = append(s.joinConds, i)
@@ -216,7 +213,7 @@ func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows f
 	applied := make([]bool, len(g.conds))
 	var among []*plan.Expr
 	for i, reads := range g.reads {
-		if applied[i] = reads.Minus(joined).Empty() && (len(left) == 0 || !reads.Empty()); applied[i] {
+		if applied[i] = reads.Within(joined) && (len(left) == 0 || !reads.Empty()); applied[i] {
 			among = append(among, g.conds[i])
 		}
 	}
@@ -224,7 +221,7 @@ func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows f
 	ready := func(s *side) (indexes []int) {
 		available := joined.Union(s.outputs)
 		for _, i := range s.joinConds {
-			if !applied[i] && g.reads[i].Minus(available).Empty() && (len(left) == 1 || !g.reads[i].Empty()) {
+			if !applied[i] && g.reads[i].Within(available) && (len(left) == 1 || !g.reads[i].Empty()) {
 				indexes = append(indexes, i)
 			}
 		}
@@ -234,7 +231,7 @@ func (o *optimizer) joinFrom(g *joinGraph, first []*side, node plan.Node, rows f
 		var best plan.Node
 		bestAt, bestScore := 0, math.Inf(1)
 		for at, s := range left[:min(len(left), sidesTried)] {
-			if !s.after.Minus(joined).Empty() {
+			if !s.after.Within(joined) {
 				continue
 			}
 			var on []*plan.Expr

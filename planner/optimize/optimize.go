@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"vorodb/internal/builtin"
 	"vorodb/internal/catalog"
 	"vorodb/internal/types"
 	"vorodb/planner/plan"
@@ -17,6 +18,7 @@ import (
 // Env is what the optimizer knows besides the plan.
 type Env struct {
 	Catalog    *catalog.Catalog
+	Session    builtin.Env
 	Statistics Statistics
 	Settings   Settings
 	// Stored binds an index's key or predicate over a scan's columns.
@@ -33,9 +35,9 @@ type Settings struct {
 	EnableIndexScan bool
 	EnableHashJoin  bool
 	EnableNestLoop  bool
-	Recall          float64
-	Probes          int
-	Level           int
+	Recall          float64 // the mean recall asked for: 1 is exact
+	Probes          int     // how many clusters to read, or 0 for all that the answer needs
+	Level           int     // the depth at which an indexing tree answers, or 0 for an exact search
 }
 
 // Statistics describes the data.
@@ -109,7 +111,7 @@ func (o *optimizer) known(e *plan.Expr) (types.Value, bool) {
 	}
 	e = e.Rewrite(func(e *plan.Expr) *plan.Expr {
 		if e.Op != plan.OpParam {
-			return fold(e)
+			return o.fold(e)
 		}
 		if o.assumed[e.Index] = true; o.Params == nil {
 			return e

@@ -9,10 +9,15 @@ import (
 // prune drops the columns that nothing reads, and tells the nodes that store rows which columns to keep.
 // read is what the nodes above read. It returns what this node's subtree reads besides, of any query's columns.
 func prune(node *plan.Node, read plan.ColSet) plan.ColSet {
-	if project, ok := (*node).(*plan.Project); ok {
-		if pruneProject(project, read); len(project.Columns) == 0 {
-			*node = project.Input
+	switch n := (*node).(type) {
+	case *plan.Project:
+		if pruneProject(n, read); len(n.Columns) == 0 {
+			*node = n.Input
 			return prune(node, read)
+		}
+	case *plan.LockRows:
+		for i := range n.Locks {
+			pruneDerived(&n.Locks[i].Source, read)
 		}
 	}
 	parts := plan.PartsOf(*node)
@@ -59,6 +64,17 @@ func pruneProject(n *plan.Project, read plan.ColSet) {
 	for i, col := range columns {
 		if read.Has(col) || exprs[i].Needs().Volatile {
 			n.Columns, n.Exprs = append(n.Columns, col), append(n.Exprs, exprs[i])
+		}
+	}
+}
+
+func pruneDerived(s *plan.Source, read plan.ColSet) {
+	read = read.Union(s.Recheck.Needs().Columns)
+	for i, d := range slices.Backward(s.Derived) {
+		if read.Has(d.Col) {
+			read = read.Union(d.Value.Needs().Columns)
+		} else {
+			s.Derived = slices.Delete(s.Derived, i, i+1)
 		}
 	}
 }

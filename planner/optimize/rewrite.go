@@ -25,11 +25,11 @@ var rewrites = []func(*optimizer, *plan.Node){
 // A call that fails is left to fail when, and if, it is run.
 func (o *optimizer) foldConstants(node *plan.Node) {
 	for _, e := range plan.PartsOf(*node).Exprs {
-		*e = (*e).Rewrite(fold)
+		*e = (*e).Rewrite(o.fold)
 	}
 }
 
-func fold(e *plan.Expr) *plan.Expr {
+func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 	if e.Op != plan.OpRelabel && (e.Op != plan.OpCall || e.Func.Volatility != builtin.Immutable) ||
 		slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return arg.Op != plan.OpConst }) {
 		return e
@@ -37,16 +37,16 @@ func fold(e *plan.Expr) *plan.Expr {
 	if e.Op == plan.OpRelabel {
 		return plan.Const(e.Type, e.Args[0].Value)
 	}
-	// Only cheap results are made here, where nothing can cancel the work or count its memory.
-	if e.Type.Width() < 0 && !e.Func.Cast {
+	// Only small results are made here, since the plan keeps them outside any query's memory.
+	if e.Type.Width() < 0 && !e.Func.Cast || o.Session.Interrupted() != nil {
 		return e
 	}
-	call, args := builtin.Call{Result: e.Type}, make([]types.Value, len(e.Args))
+	call, args := builtin.Call{Env: o.Session, Args: plan.TypesOf(e.Args), Result: e.Type}, make([]types.Value, len(e.Args))
 	for i, arg := range e.Args {
 		if arg.Value.IsNull() && !e.Func.CallsOnNull {
 			return plan.Const(e.Type, types.Null)
 		}
-		call.Args, args[i] = append(call.Args, arg.Type), arg.Value
+		args[i] = arg.Value
 	}
 	value, err := e.Func.Bind(call).Call(args...)
 	if err != nil {
@@ -133,7 +133,7 @@ func (o *optimizer) inlineLaterals(node *plan.Node) {
 		return
 	}
 	values, ok := project.Input.(*plan.Values)
-	if ok && len(values.Rows) == 1 && len(values.Columns) == 0 && plan.NeedsOf(project).Columns.Meets(plan.SetOf(plan.Outputs(join.Left)...)) {
+	if ok && len(values.Rows) == 1 && len(values.Columns) == 0 && plan.NeedsOf(project).Columns.Meets(plan.OutputSet(join.Left)) {
 		*node = withFilter(&plan.Project{Input: join.Left, Columns: project.Columns, Exprs: project.Exprs}, join.On.Conjuncts())
 	}
 }
@@ -150,10 +150,10 @@ func (o *optimizer) refs(cols []plan.Col) []*plan.Expr {
 // An uncorrelated IN on one column is hashed as it stands, and stays a condition that a scan can use.
 func (o *optimizer) joinSubqueries(node *plan.Node) {
 	filter, ok := (*node).(*plan.Filter)
-	if !ok || !filter.Cond.Contains(func(e *plan.Expr) bool { return e.Sub != nil }) {
+	if !ok || !filter.Cond.HasSubquery() {
 		return
 	}
-	input, outputs := filter.Input, plan.SetOf(plan.Outputs(filter.Input)...)
+	input, outputs := filter.Input, plan.OutputSet(filter.Input)
 	var rest []*plan.Expr
 	for _, cond := range filter.Cond.Conjuncts() {
 		e, kind := cond, plan.SemiJoin

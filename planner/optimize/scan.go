@@ -196,5 +196,5 @@ func (p *scanPlanner) stored(text string) *plan.Expr {
 	}
 	e, err := p.Stored(text, p.scan.Table, p.scan.Columns)
 	p.err = cmp.Or(p.err, err)
-	return e.Rewrite(fold)
+	return e.Rewrite(p.fold)
 }

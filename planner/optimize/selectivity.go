@@ -119,7 +119,7 @@ func (o *optimizer) distinctValues(e *plan.Expr) float64 {
 		return guessedLimit
 	}
 	for _, index := range o.Catalog.Indexes(from.table.OID) {
-		if index.Unique && len(index.Keys) == 1 && index.Keys[0].Column == from.position && index.Predicate == "" {
+		if index.IsKey() && len(index.Keys) == 1 && index.Keys[0].Column == from.position {
 			return max(o.Statistics.Rows(from.table), 1)
 		}
 	}

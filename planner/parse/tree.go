@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -36,7 +37,7 @@ func Kind(n *ast.Node) string {
 		}
 		words.WriteRune(unicode.ToUpper(r))
 	}
-	return words.String()
+	return strings.ReplaceAll(words.String(), "TABLE SPACE", "TABLESPACE")
 }
 
 // Location returns where an expression starts in its statement, or -1. It is for error messages.
@@ -79,30 +80,71 @@ func firstOperand(expr any) *ast.Node {
 }
 
 // Shape returns bytes that are equal for parts of s that are written alike, wherever they stand.
-// The caller sees to it that the tree is not too deep.
 func (s *Statement) Shape(n *ast.Node) string {
-	n = proto.CloneOf(n)
-	s.unlocate(n.ProtoReflect())
-	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(n) // fails only on text that is not UTF-8
+	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(s.Detach(n)) // fails only on text that is not UTF-8
 	return string(shape)
 }
 
-func (s *Statement) unlocate(m protoreflect.Message) {
-	if c, ok := m.Interface().(*ast.A_Const); ok && c.GetSval() != nil {
-		c.GetSval().Sval = s.Literal(c)
-	}
-	m.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		switch name := string(field.Name()); {
-		case name == "location" || strings.HasSuffix(name, "list_start") || strings.HasSuffix(name, "list_end"):
-			m.Clear(field)
+// Walk visits every node of a tree, each after those below it. The guard has bounded the depth.
+func Walk(tree *ast.Node, visit func(*ast.Node)) {
+	eachMessage(tree.ProtoReflect(), func(m protoreflect.Message) {
+		if n, ok := m.Interface().(*ast.Node); ok {
+			visit(n)
+		}
+	})
+}
+
+func eachMessage(m protoreflect.Message, visit func(protoreflect.Message)) {
+	for field, v := range m.Range {
+		switch {
 		case field.Message() == nil:
 		case field.IsList():
 			for i := range v.List().Len() {
-				s.unlocate(v.List().Get(i).Message())
+				eachMessage(v.List().Get(i).Message(), visit)
 			}
 		default:
-			s.unlocate(v.Message())
+			eachMessage(v.Message(), visit)
 		}
-		return true
+	}
+	visit(m)
+}
+
+// Detach returns a copy of a part of s that stands alone: it has every literal in place, and no locations.
+func (s *Statement) Detach(n *ast.Node) *ast.Node {
+	n = proto.CloneOf(n)
+	eachMessage(n.ProtoReflect(), func(m protoreflect.Message) {
+		if c, ok := m.Interface().(*ast.A_Const); ok && c.GetSval() != nil {
+			c.GetSval().Sval = s.Literal(c)
+		}
+		for field := range m.Range {
+			if name := string(field.Name()); name == "location" || strings.HasSuffix(name, "list_start") || strings.HasSuffix(name, "list_end") {
+				m.Clear(field)
+			}
+		}
 	})
+	return n
+}
+
+// Word returns an option's value as text. An option with no value is true.
+func Word(arg *ast.Node) string {
+	switch v := arg.GetNode().(type) {
+	case *ast.Node_Integer:
+		return strconv.Itoa(int(v.Integer.Ival))
+	case *ast.Node_Float:
+		return v.Float.Fval
+	case *ast.Node_Boolean:
+		return strconv.FormatBool(v.Boolean.Boolval)
+	case *ast.Node_String_:
+		return v.String_.Sval
+	case *ast.Node_TypeName:
+		return strings.Join(Names(v.TypeName.Names), ".")
+	case *ast.Node_List:
+		return strings.Join(Names(v.List.Items), ".")
+	case *ast.Node_AConst:
+		if i := v.AConst.GetIval(); i != nil {
+			return strconv.Itoa(int(i.Ival))
+		}
+		return v.AConst.GetFval().GetFval() + v.AConst.GetSval().GetSval()
+	}
+	return "true"
 }

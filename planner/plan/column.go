@@ -72,6 +72,15 @@ func (s ColSet) Minus(t ColSet) (out ColSet) {
 	return out
 }
 
+// Intersect returns the Cols in both s and t.
+func (s ColSet) Intersect(t ColSet) (out ColSet) {
+	out.bits.And(&s.bits, &t.bits)
+	return out
+}
+
+// Within reports whether every Col of s is in t.
+func (s ColSet) Within(t ColSet) bool { return s.Minus(t).Empty() }
+
 // Has reports whether col is in s.
 func (s ColSet) Has(col Col) bool { return s.bits.Bit(int(col)) == 1 }
 
@@ -79,7 +88,7 @@ func (s ColSet) Has(col Col) bool { return s.bits.Bit(int(col)) == 1 }
 func (s ColSet) Empty() bool { return s.bits.Sign() == 0 }
 
 // Meets reports whether s and t have a Col in common.
-func (s ColSet) Meets(t ColSet) bool { return new(big.Int).And(&s.bits, &t.bits).Sign() != 0 }
+func (s ColSet) Meets(t ColSet) bool { return !s.Intersect(t).Empty() }
 
 // List returns the Cols in s, in order.
 func (s ColSet) List() (cols []Col) {

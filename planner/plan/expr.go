@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 
 	"vorodb/internal/builtin"
 	"vorodb/internal/types"
@@ -118,7 +119,38 @@ func (e *Expr) Contains(match func(*Expr) bool) bool {
 
 // Constant reports whether e has one value throughout a run, as far as that shows without a look into subqueries.
 func (e *Expr) Constant() bool {
-	return !e.Contains(func(e *Expr) bool { return e.Op == OpColumn || e.Sub != nil || e.callsVolatile() })
+	return !e.Contains(func(e *Expr) bool { return e.Op == OpColumn || e.Impure() })
+}
+
+// Impure reports whether e itself is a subquery or a volatile call, which must not be evaluated twice.
+func (e *Expr) Impure() bool { return e.Sub != nil || e.callsVolatile() }
+
+// HasSubquery reports whether there is a subquery anywhere in e.
+func (e *Expr) HasSubquery() bool {
+	return e.Contains(func(e *Expr) bool { return e.Sub != nil })
+}
+
+// IsNotNull reports whether e is Args[0].Args[0] IS NOT NULL.
+func (e *Expr) IsNotNull() bool { return e.Op == OpNot && e.Args[0].Op == OpIsNull }
+
+// Fields describes the record that an OpRow makes.
+func (e *Expr) Fields() []types.Field {
+	fields := make([]types.Field, len(e.Args))
+	for i, arg := range e.Args {
+		if fields[i] = (types.Field{Name: "f" + strconv.Itoa(i+1), Type: arg.Type}); e.Names != nil {
+			fields[i].Name = e.Names[i]
+		}
+	}
+	return fields
+}
+
+// TypesOf returns the type of each expression.
+func TypesOf(exprs []*Expr) []types.Type {
+	out := make([]types.Type, len(exprs))
+	for i, e := range exprs {
+		out[i] = e.Type
+	}
+	return out
 }
 
 func (e *Expr) callsVolatile() bool { return e.Func != nil && e.Func.Volatility == builtin.Volatile }
@@ -133,7 +165,7 @@ func (e *Expr) Equates(cols ColSet) (outer, inner *Expr, ok bool) {
 	if outerNeeds.Columns.Meets(cols) {
 		outer, inner, outerNeeds, innerNeeds = inner, outer, innerNeeds, outerNeeds
 	}
-	ok = !outerNeeds.Columns.Meets(cols) && !innerNeeds.Columns.Empty() && innerNeeds.Columns.Minus(cols).Empty()
+	ok = !outerNeeds.Columns.Meets(cols) && !innerNeeds.Columns.Empty() && innerNeeds.Columns.Within(cols)
 	return outer, inner, ok && !outerNeeds.Volatile && !innerNeeds.Volatile
 }
 

@@ -36,7 +36,7 @@ func precedence(e *Expr) int {
 	case OpAnd:
 		return precAnd
 	case OpNot:
-		if isNegatedTest(e) {
+		if e.IsNotNull() {
 			return precOperator
 		}
 		return precNot
@@ -55,8 +55,6 @@ func precedence(e *Expr) int {
 	}
 	return precAtom
 }
-
-func isNegatedTest(e *Expr) bool { return e.Op == OpNot && e.Args[0].Op == OpIsNull }
 
 // Expr prints e.
 func (p Printer) Expr(e *Expr) string {
@@ -106,7 +104,7 @@ func (p Printer) bare(e *Expr) string {
 	case OpOr:
 		return p.list(e.Args, " OR ", -1)
 	case OpNot:
-		if isNegatedTest(e) {
+		if e.IsNotNull() {
 			return p.operand(e.Args[0].Args[0], precProduct) + " IS NOT NULL"
 		}
 		return "NOT " + p.operand(e.Args[0], precAnd)

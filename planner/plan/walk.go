@@ -53,6 +53,9 @@ func (p *Parts) addTarget(t *Target) {
 func (p *Parts) addSource(s *Source) {
 	p.Reads = append(p.Reads, s.RowID)
 	p.addExpr(&s.Recheck)
+	for i := range s.Derived {
+		p.addExpr(&s.Derived[i].Value)
+	}
 }
 
 // PartsOf takes a node apart.
@@ -170,6 +173,9 @@ func Outputs(node Node) []Col {
 	}
 	return slices.DeleteFunc(append(out, p.Defines...), func(col Col) bool { return col == 0 })
 }
+
+// OutputSet is Outputs as a set.
+func OutputSet(node Node) ColSet { return SetOf(Outputs(node)...) }
 
 // Walk visits every node of a plan, subqueries included, each after those below it. visit may replace the node.
 func Walk(node *Node, visit func(*Node)) {

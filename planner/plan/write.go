@@ -37,12 +37,20 @@ type OnConflict struct {
 }
 
 // Source names the stored rows that a node's input yields. A READ COMMITTED writer that has waited for a row loads
-// its newest version into Columns, and goes on only if Recheck still holds.
+// its newest version into Columns, computes Derived again, and goes on only if Recheck still holds.
 type Source struct {
 	Table   *catalog.Table
 	RowID   Col   // of the table's Scan
 	Columns []Col // a copy of the Scan's Columns; the optimizer zeroes those that nothing reads
-	Recheck *Expr // the WHERE clause and join conditions; it may share expressions, subqueries too, with the input
+	// These two may share expressions, subqueries too, with the input.
+	Derived []Derived // what the input computes from Columns, in order
+	Recheck *Expr     // the WHERE clause and join conditions
+}
+
+// Derived is a column of a Project, with its expression.
+type Derived struct {
+	Col   Col
+	Value *Expr
 }
 
 // Update replaces each stored row that its input yields, once. The input yields only the columns that
@@ -63,8 +71,7 @@ type Delete struct {
 	Source Source
 }
 
-// LockRows locks the stored rows behind each row of its input. It stands above Sort and below Limit, and the
-// select list is a Project above it, so that it shows a row's newest version.
+// LockRows locks the stored rows behind each row of its input. It stands above Sort and below Limit.
 type LockRows struct {
 	Estimate
 	Input Node
