@@ -84,3 +84,18 @@ func TestHugeValuesCountAsMemory(t *testing.T) {
 		t.Errorf("%d bytes are still charged", held)
 	}
 }
+
+func TestListsOfRowsCountAsMemory(t *testing.T) {
+	conn := harness.Start(t, func(c *server.Config) { c.SQL.QueryMemory, c.Log = 1000<<10, nil }).Connect()
+	expect(t, conn, `CREATE TABLE points (id int PRIMARY KEY, feat vector(1)); CREATE TABLE marks (id int REFERENCES points);
+		INSERT INTO points SELECT i, ARRAY[i] FROM generate_series(1, 70000) i; CREATE INDEX points_feat ON points USING rpcl (feat)`, "")
+	expect(t, conn, "SELECT count(*) FROM vorodb_row_clusters('points_feat')", "53200")
+
+	// A bulk load keeps only the keys whose parents are still to come.
+	expect(t, conn, "INSERT INTO marks SELECT generate_series(0, 70000)", "23503")
+	expect(t, conn, "WITH added AS (INSERT INTO marks SELECT id FROM points) DELETE FROM points WHERE id = 1", "23503")
+	expect(t, conn, "INSERT INTO marks SELECT id FROM points", "")
+	expect(t, conn, "CREATE TABLE chain (id int PRIMARY KEY, next int REFERENCES chain)", "")
+	expect(t, conn, "INSERT INTO chain SELECT i, i % 30000 + 1 FROM generate_series(1, 30000) i", "")
+	expect(t, conn, "INSERT INTO chain SELECT -i, -i - 30000 FROM generate_series(1, 30000) i", "53200")
+}

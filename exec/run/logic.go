@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+
 	"vorodb/internal/builtin"
 	"vorodb/internal/types"
 	"vorodb/planner/plan"
@@ -94,8 +96,11 @@ func (c *Compiler) quantified(e *plan.Expr) builtin.Binary {
 		array := list.Array()
 		if set != nil && array.Len() >= longList {
 			if filled.stale() {
-				if err := set.fill(array); err != nil {
-					return types.Null, err
+				set.reset()
+				for y := range array.All() {
+					if err := cmp.Or(set.add(y), c.Tick()); err != nil {
+						return types.Null, err
+					}
 				}
 			}
 			found := set.has(x)
@@ -106,6 +111,9 @@ func (c *Compiler) quantified(e *plan.Expr) builtin.Binary {
 		}
 		result := newVerdict(isAny)
 		for i := range array.Len() {
+			if err := c.Tick(); err != nil {
+				return types.Null, err
+			}
 			if y := array.At(i); x.IsNull() || y.IsNull() {
 				result.add(types.Null)
 			} else if v, err := test(x, y); err != nil || result.add(v) {
@@ -138,16 +146,6 @@ func (s *valueSet) add(v types.Value) error {
 	s.buf = s.encode(s.buf[:0], v)
 	_, _, err := s.keys.add(s.buf)
 	return err
-}
-
-func (s *valueSet) fill(array types.Array) error {
-	s.reset()
-	for i := range array.Len() {
-		if err := s.add(array.At(i)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (s *valueSet) has(v types.Value) types.Value {

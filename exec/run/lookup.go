@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine"
 	"vorodb/internal/types"
+	"vorodb/internal/types/limit"
 	"vorodb/planner/plan"
 )
 
@@ -55,7 +57,6 @@ func (k *keyLookup) start(t *table) error {
 		return k.seek(t)
 	}
 	k.ids = nil
-	k.memory.Free()
 	err := k.each(t, func(id engine.RowID) { k.ids = append(k.ids, id) })
 	slices.Sort(k.ids)
 	return cmp.Or(err, k.memory.Add(8*len(k.ids)))
@@ -73,6 +74,7 @@ func (k *keyLookup) next(t *table) (id engine.RowID, ok bool, err error) {
 
 func (k *keyLookup) seek(t *table) error {
 	k.list, k.seeking = nil, false
+	k.memory.Free()
 	r := &k.keyRange
 	if hasNull, err := evalAll(k.equal, r.Equal); hasNull || err != nil {
 		return err
@@ -87,8 +89,14 @@ func (k *keyLookup) seek(t *table) error {
 		k.seeking = true
 		return k.cursor.Seek(t.view, t.io, k.index, *r)
 	}
-	k.list = slices.DeleteFunc(r.Equal[k.listAt].Array().Values(), types.Value.IsNull)
-	slices.SortFunc(k.list, k.compare)
+	list := r.Equal[k.listAt].Array()
+	if err := k.memory.Add(valueSize * list.Len()); err != nil {
+		return err
+	}
+	k.list = slices.DeleteFunc(list.Values(), types.Value.IsNull)
+	if err := limit.Sort(t.p.env.Session, k.list, k.compare); err != nil {
+		return err
+	}
 	k.list = slices.CompactFunc(k.list, func(a, b types.Value) bool { return k.compare(a, b) == 0 })
 	return nil
 }
@@ -148,15 +156,15 @@ func (c *columnTest) match(t *table, within *engine.RowSet) (*engine.RowSet, err
 	if err != nil {
 		return nil, err
 	}
-	values := []types.Value{v}
+	values := slices.Values([]types.Value{v})
 	if c.List && !v.IsNull() {
-		values = v.Array().Values()
+		values = v.Array().All()
 	}
 	if c.Column == plan.RowIDColumn {
 		return rowsAmong(t.view, values, within), nil
 	}
 	var ranges []engine.Range
-	for _, v := range values {
+	for v := range values {
 		if !v.IsNull() {
 			ranges = append(ranges, c.ranges(v)...)
 		}
@@ -167,9 +175,9 @@ func (c *columnTest) match(t *table, within *engine.RowSet) (*engine.RowSet, err
 	return t.view.Match(t.io, c.Column, ranges, within)
 }
 
-func rowsAmong(view *engine.View, ids []types.Value, within *engine.RowSet) *engine.RowSet {
+func rowsAmong(view *engine.View, ids iter.Seq[types.Value], within *engine.RowSet) *engine.RowSet {
 	set := new(engine.RowSet)
-	for _, v := range ids {
+	for v := range ids {
 		if id := engine.RowID(v.Int()); !v.IsNull() && view.Visible(id) && (within == nil || within.Contains(id)) {
 			set.Add(id)
 		}

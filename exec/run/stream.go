@@ -61,7 +61,7 @@ func (d *distinct) Next() (bool, error) {
 	}
 }
 
-type limit struct {
+type limitOp struct {
 	input         Operator
 	count, offset Expr
 	ties          key
@@ -71,7 +71,7 @@ type limit struct {
 }
 
 func (c *Compiler) limit(n *plan.Limit) Operator {
-	l := &limit{count: c.Expr(n.Count), offset: c.Expr(n.Offset), ties: c.columnKey(n.Ties)}
+	l := &limitOp{count: c.Expr(n.Count), offset: c.Expr(n.Offset), ties: c.columnKey(n.Ties)}
 	l.input = c.node(n.Input, goal{rows: &l.end, firm: len(n.Ties) == 0})
 	return l
 }
@@ -91,7 +91,7 @@ func rowCount(e *Expr, clause string, negative sqlerr.Code) (int64, error) {
 	return v.Int(), nil
 }
 
-func (l *limit) Open() error {
+func (l *limitOp) Open() error {
 	offset, err := rowCount(&l.offset, "OFFSET", sqlerr.InvalidRowCountInResultOffsetClause)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (l *limit) Open() error {
 	return l.input.Open()
 }
 
-func (l *limit) Next() (bool, error) {
+func (l *limitOp) Next() (bool, error) {
 	withTies := len(l.ties.parts) > 0
 	for {
 		full := l.read == l.end

@@ -17,6 +17,9 @@ type arguments = []types.Value
 // function is a function's body, which returns a field or an error.
 type function = func(r *reader, args arguments) any
 
+// setFunction is the body of a function that returns rows. It gives their number, and a way to get the fields of each.
+type setFunction = func(r *reader, args arguments) (int, func(row int) []any, error)
+
 // registrar declares functions by their signatures, such as "format_type(oid, int4) text".
 // Arguments that are followed by "?" may be left out.
 type registrar struct{ *builtin.Registry }
@@ -49,8 +52,7 @@ func (g registrar) scalar(signature string, body function) (last *builtin.Functi
 }
 
 // set registers a function that returns rows. Its result lists their columns, as in "id:int4 name:text".
-// body returns the number of rows, and a function that gives the fields of each.
-func (g registrar) set(signature string, body func(*reader, arguments) (int, func(int) []any, error)) {
+func (g registrar) set(signature string, body setFunction) {
 	name, args, _, result := parseSignature(signature)
 	f := &builtin.Function{Signature: builtin.Signature{Name: name, Args: args}, Volatility: builtin.Stable, ReturnsSet: true}
 	for word := range strings.FieldsSeq(result) {

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"context"
 	"slices"
 
 	"vorodb/internal/builtin"
@@ -121,6 +122,8 @@ type batch struct {
 	newKeys [][]types.Value // for each key, if it is to be cascaded
 	numbers map[string]int  // of the keys, by their encoding
 	scratch []byte
+	bytes   int // about what the keys take
+	lacked  int // how many keys the last early check left
 }
 
 // written returns the table whose change made the batch.
@@ -150,20 +153,9 @@ func (b *batch) add(key, newKey []types.Value) int {
 	if b.action == catalog.Cascade && b.event == parentUpdated {
 		b.newKeys = append(b.newKeys, cloneValues(newKey))
 	}
-	return 96 + 2*len(b.scratch)
-}
-
-// only returns a batch of those keys for which keep holds.
-func (b *batch) only(keep func(key []types.Value) (bool, error)) (*batch, error) {
-	kept := &batch{link: b.link, event: b.event, action: catalog.NoAction, numbers: map[string]int{}}
-	for _, key := range b.keys {
-		if ok, err := keep(key); err != nil {
-			return nil, err
-		} else if ok {
-			kept.add(key, nil)
-		}
-	}
-	return kept, nil
+	bytes := 96 + 2*len(b.scratch)
+	b.bytes += bytes
+	return bytes
 }
 
 // cloneValues copies a key, so that it keeps no page alive.
@@ -188,7 +180,7 @@ func (s *Session) batchFor(l *link, e event, action catalog.Action) *batch {
 }
 
 // collect notes the keys that a change touches. There is no old row for an insert, and no new one for a delete.
-func (t *table) collect(old, row []types.Value) error {
+func (t *table) collect(ctx context.Context, old, row []types.Value) error {
 	for i := range t.watches {
 		w := &t.watches[i]
 		if old != nil && row != nil && !differ(old, row, w.columns) {
@@ -198,7 +190,7 @@ func (t *table) collect(old, row []types.Value) error {
 		if w.ofParent && old != nil {
 			err = t.collectRemoved(w, old, row)
 		} else if !w.ofParent && row != nil {
-			err = t.collectStored(w, row)
+			err = t.collectStored(ctx, w, row)
 		}
 		if err != nil {
 			return err
@@ -207,7 +199,11 @@ func (t *table) collect(old, row []types.Value) error {
 	return nil
 }
 
-func (t *table) collectStored(w *watch, row []types.Value) error {
+// manyKeys is how many a statement gathers before it looks for their parents early. Those that it finds stay locked,
+// so their keys can be forgotten, and a bulk load needs little memory.
+const manyKeys = 4096
+
+func (t *table) collectStored(ctx context.Context, w *watch, row []types.Value) error {
 	key := pick(t.fetched[:0], row, w.columns)
 	if w.def.Kind == catalog.ForeignKey && w.exempt(key) {
 		return nil
@@ -215,7 +211,17 @@ func (t *table) collectStored(w *watch, row []types.Value) error {
 	if err := w.toParent(t.session, key); err != nil {
 		return err
 	}
-	return t.memory.Add(t.session.batchFor(w.link, keyStored, catalog.NoAction).add(key, nil))
+	b := t.session.batchFor(w.link, keyStored, catalog.NoAction)
+	if err := t.memory.Add(b.add(key, nil)); err != nil || w.def.Kind != catalog.ForeignKey || len(b.keys) < 2*b.lacked+manyKeys {
+		return err
+	}
+	orphans, err := t.session.withoutParents(ctx, b)
+	if err != nil {
+		return err
+	}
+	freed := b.bytes - orphans.bytes
+	*b, b.lacked = *orphans, len(orphans.keys)
+	return t.memory.Add(-freed)
 }
 
 func (t *table) collectRemoved(w *watch, old, row []types.Value) error {

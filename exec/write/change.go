@@ -137,7 +137,7 @@ func (op *change) apply(id engine.RowID) error {
 		return err
 	}
 	if op.set == nil {
-		return op.delete(id)
+		return op.delete(op.source.p.Context, id)
 	}
 	if err := assign(op.row, op.set); err != nil {
 		return err

@@ -70,7 +70,7 @@ func (op *insert) store() (bool, error) {
 		case err != nil:
 			return false, op.session.hideKey(err, op.def)
 		case !conflict:
-			return true, op.collect(nil, op.row)
+			return true, op.collect(op.p.Context, nil, op.row)
 		case op.writer.Wrote(id) && op.set != nil:
 			return false, errTwice()
 		case op.session.tx.Isolation == engine.RepeatableRead && !op.view.Visible(id) && !op.writer.Wrote(id):

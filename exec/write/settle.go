@@ -29,12 +29,8 @@ func (s *Session) settle(ctx context.Context, b *batch) error {
 		return s.cascade(ctx, b)
 	}
 	if b.action == catalog.NoAction {
-		// A key that a parent has by now is in order, whatever happened to it.
-		parents, err := s.parents(ctx, b.link)
-		if err != nil {
-			return err
-		}
-		if b, err = b.only(func(key []types.Value) (bool, error) { return parents.lack(ctx, key) }); err != nil || len(b.keys) == 0 {
+		var err error
+		if b, err = s.withoutParents(ctx, b); err != nil || len(b.keys) == 0 {
 			return err
 		}
 	}
@@ -45,6 +41,23 @@ func (s *Session) settle(ctx context.Context, b *batch) error {
 	return s.eachChild(ctx, b, view, locker, engine.ForKeyShare, func(_ engine.RowID, key int) error {
 		return s.errForeignKey(b, b.keys[key])
 	})
+}
+
+// withoutParents returns a batch of the keys that no parent has by now. The others are in order, whatever happened to them.
+func (s *Session) withoutParents(ctx context.Context, b *batch) (*batch, error) {
+	parents, err := s.parents(ctx, b.link)
+	if err != nil {
+		return nil, err
+	}
+	left := &batch{link: b.link, event: b.event, action: catalog.NoAction, numbers: map[string]int{}}
+	for _, key := range b.keys {
+		if lacks, err := parents.lack(ctx, key); err != nil {
+			return nil, err
+		} else if lacks {
+			left.add(key, nil)
+		}
+	}
+	return left, nil
 }
 
 // latest returns a table's newest rows, and a way to lock them.
@@ -126,7 +139,7 @@ func (s *Session) cascade(ctx context.Context, b *batch) error {
 			return err
 		}
 		if deletes {
-			return t.delete(id)
+			return t.delete(ctx, id)
 		}
 		if err := s.repoint(b, key, t.row, defaults); err != nil {
 			return err

@@ -177,15 +177,15 @@ func (t *table) update(ctx context.Context, id engine.RowID) error {
 	if _, err := t.writer.Update(ctx, id, t.row); err != nil {
 		return t.session.hideKey(err, t.def)
 	}
-	return t.collect(t.old, t.row)
+	return t.collect(ctx, t.old, t.row)
 }
 
 // delete removes a row that is locked ForUpdate. Its watched columns must be in t.old.
-func (t *table) delete(id engine.RowID) error {
+func (t *table) delete(ctx context.Context, id engine.RowID) error {
 	if err := t.writer.Delete(id); err != nil {
 		return err
 	}
-	return t.collect(t.old, nil)
+	return t.collect(ctx, t.old, nil)
 }
 
 func differ(a, b []types.Value, positions []int) bool {
