@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/btree"
@@ -54,6 +55,8 @@ type Run struct {
 
 	tree  *btree.BTreeG[Entry]
 	byRow []string // "" for a row with no entry
+	// filter is nil while keys come in order. Clones share it: bits for keys that one lacks do no harm.
+	filter []atomic.Uint64
 }
 
 // NewRun returns an empty run in memory.
@@ -78,11 +81,27 @@ func (r *Run) Add(e Entry) {
 	if r.first == "" || e.Key < r.first {
 		r.first = e.Key
 	}
-	if e.Key < r.last {
-		r.tree.Set(e)
-	} else {
+	inOrder := e.Key >= r.last
+	if inOrder {
 		r.last = e.Key
 		r.tree.Load(e)
+	} else {
+		r.tree.Set(e)
+	}
+	if !inOrder || r.filter != nil {
+		r.addToFilter(e.Key)
+	}
+}
+
+// addToFilter enters the newest key, or all of them in a larger filter.
+func (r *Run) addToFilter(newest string) {
+	keys := []string{newest}
+	if len(r.byRow) > keysPerWord*len(r.filter) {
+		keys, r.filter = r.byRow, make([]atomic.Uint64, 2*len(r.byRow)/keysPerWord+1)
+	}
+	for _, key := range keys {
+		word, bits := filterBits(key, len(r.filter))
+		r.filter[word].Or(bits)
 	}
 }
 
@@ -119,8 +138,12 @@ func (r *Run) mayHold(counter *pages.Counter, b *Bounds) (bool, error) {
 	if r.last < b.Low || r.last == "" || b.above(r.first) {
 		return false, nil
 	}
-	if !b.Exact || r.file == nil {
+	if !b.Exact || r.file == nil && r.filter == nil {
 		return true, nil
+	}
+	if r.file == nil {
+		word, bits := filterBits(b.Low, len(r.filter))
+		return r.filter[word].Load()&bits == bits, nil
 	}
 	filter := r.file.Columns[filterColumn]
 	word, bits := filterBits(b.Low, filter.Len)
