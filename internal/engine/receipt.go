@@ -113,8 +113,8 @@ func checkReceipt(files vfs.FS, name string) error {
 		return err
 	}
 	lost := func(how string) error {
-		return sqlerr.New(sqlerr.DataCorrupted, "the log is damaged: %q %s; restore it or a backup, or to start without "+
-			"the commits that it held, copy the data folder and remove %q", name, how, name+receiptSuffix)
+		return sqlerr.New(sqlerr.DataCorrupted, "the log is damaged: %q %s; restore it or a backup, or to try "+
+			"what is left, copy the data folder and remove %q", name, how, name+receiptSuffix)
 	}
 	file, err := files.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
