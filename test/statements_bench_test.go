@@ -1,6 +1,8 @@
 package test
 
 import (
+	"context"
+	"strings"
 	"testing"
 
 	"vorodb/internal/server"
@@ -29,5 +31,30 @@ func BenchmarkStatements(b *testing.B) {
 				execute(b, statement[1])
 			}
 		})
+	}
+}
+
+// BenchmarkSmallSearch searches so few rows that what remains is the fixed cost of a statement.
+func BenchmarkSmallSearch(b *testing.B) {
+	conn := harness.Start(b).Connect().PgConn()
+	err := conn.Exec(b.Context(), `CREATE TABLE t (id bigint PRIMARY KEY, tag int, feat vector(60));
+		INSERT INTO t SELECT n, n, ARRAY(SELECT sin(n * i) FROM generate_series(1, 60) i) FROM generate_series(1, 200) n;
+		CREATE INDEX ON t USING rpcl (feat)`).Close()
+	if err == nil {
+		_, err = conn.Prepare(b.Context(), "search", "SELECT id FROM t ORDER BY feat <-> $1 LIMIT 10", nil)
+	}
+	vector := "[" + strings.Repeat("0.4828125,", 59) + "1]"
+	b.Run("prepared", func(b *testing.B) {
+		for params := [][]byte{[]byte(vector)}; err == nil && b.Loop(); {
+			_, err = conn.ExecPrepared(context.Background(), "search", params, nil, nil).Close()
+		}
+	})
+	b.Run("literal", func(b *testing.B) {
+		for sql := "SELECT id FROM t ORDER BY feat <-> '" + vector + "' LIMIT 10"; err == nil && b.Loop(); {
+			err = conn.Exec(context.Background(), sql).Close()
+		}
+	})
+	if err != nil {
+		b.Fatal(err)
 	}
 }

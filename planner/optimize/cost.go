@@ -110,6 +110,9 @@ func (o *optimizer) distanceCost(call *plan.Expr) float64 {
 // cheapFirst moves subqueries, and then distances, behind the other conditions. So a distance is computed only for
 // rows that pass the rest, which matters in a column of mixed lengths.
 func cheapFirst(conds []*plan.Expr) []*plan.Expr {
+	if len(conds) < 2 {
+		return conds
+	}
 	rank := func(e *plan.Expr) int {
 		switch {
 		case e.Contains(isDistance):

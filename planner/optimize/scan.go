@@ -46,7 +46,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) (a answer) {
 func (p *scanPlanner) findRows(conds []*plan.Expr, indexes []usableIndex) *plan.Scan {
 	best := p.sequential(conds)
 	for _, index := range indexes {
-		if index.Kind() != catalog.Ordered {
+		if len(conds) == 0 || index.Kind() != catalog.Ordered {
 			continue
 		}
 		if lookup := p.lookup(index, conds); len(lookup.Access.Keys.Tests()) > 0 && lookup.TotalCost <= best.TotalCost {
