@@ -1,8 +1,6 @@
 package run
 
 import (
-	"slices"
-
 	"vorodb/internal/builtin"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
@@ -59,7 +57,7 @@ func (p *Program) newArray(elems []types.Value, nested bool) (types.Value, error
 	if nested {
 		return types.StackArrays(p.env.Session, elems)
 	}
-	return types.BuildArray(p.env.Session, nil, slices.Values(elems))
+	return types.BuildArray(p.env.Session, elems)
 }
 
 func everyNth(values []types.Value, n int) (ints []int) {

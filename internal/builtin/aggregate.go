@@ -49,7 +49,7 @@ func defineAggregates(r *Registry) {
 		a.CallsOnNull, a.Collects = true, true
 	}
 	r.collector("array_agg", takes(types.AnyNonArray), types.AnyArray, func(c Call, values []value) (value, error) {
-		return types.BuildArray(c.Env, nil, slices.Values(values))
+		return types.BuildArray(c.Env, values)
 	})
 	r.collector("array_agg", takes(types.AnyArray), types.AnyArray, func(c Call, arrays []value) (value, error) {
 		switch {
@@ -100,7 +100,7 @@ func extreme(sign int) func(Call) func() State {
 			if err != nil || compare(best, v)*sign > 0 {
 				return best, err
 			}
-			return v, nil
+			return v.Clone(), nil
 		})(c)
 	}
 }

@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"vorodb/internal/sqlerr"
@@ -22,9 +21,16 @@ func arrayOrEmpty(v value) types.Array {
 	return v.Array()
 }
 
-// relist builds an array of one dimension with a's lower bound.
-func relist(env limit.Env, a types.Array, lists ...iter.Seq[value]) (value, error) {
-	return types.BuildArray(env, []types.Dim{{Lower: lowerBound(a)}}, lists...)
+// splice puts an element at a place in an array of one dimension.
+func splice(env limit.Env, a types.Array, at int, e value) (value, error) {
+	if a.Rank() > 1 {
+		return null, sqlerr.New(sqlerr.DataException, "argument must be empty or one-dimensional array")
+	}
+	b := types.NewArrayBuilder(env, a.Len()+1)
+	b.AddRange(a, 0, at)
+	b.Add(e)
+	b.AddRange(a, at, a.Len())
+	return b.Finish(types.Dim{Lower: lowerBound(a)})
 }
 
 func lowerBound(a types.Array) int {
@@ -44,18 +50,12 @@ func defineArrays(r *Registry) {
 	defineArrayShapes(r)
 	defineArraySearches(r)
 	arrays, elem := raw(list), raw(item)
-	insert := func(env limit.Env, a types.Array, lists ...iter.Seq[value]) (value, error) {
-		if a.Rank() > 1 {
-			return null, sqlerr.New(sqlerr.DataException, "argument must be empty or one-dimensional array")
-		}
-		return relist(env, a, lists...)
-	}
 	orEmpty := kind[types.Array]{Type: list, read: arrayOrEmpty}
 	long2(r, "|| array_append", orEmpty, elem, arrays, func(env limit.Env, a types.Array, e value) (value, error) {
-		return insert(env, a, a.All(), types.Repeat(e, 1))
+		return splice(env, a, a.Len(), e)
 	}).onNull()
 	long2(r, "|| array_prepend", elem, orEmpty, arrays, func(env limit.Env, e value, a types.Array) (value, error) {
-		return insert(env, a, types.Repeat(e, 1), a.All())
+		return splice(env, a, 0, e)
 	}).onNull()
 	long2(r, "|| array_cat", arrays, arrays, arrays, concatArrays).onNull()
 	for _, args := range [][]types.Type{{types.AnyArray, types.Text}, {types.AnyArray, types.Text, types.Text}} {
@@ -165,43 +165,44 @@ func defineArraySearches(r *Registry) {
 			return f(c.Env, args[0].Array(), func(e value) bool { return types.CompareNullsLast(compare, e, args[1]) == 0 }, args)
 		}).onNull()
 	}
-	positions := func(a types.Array, matches func(value) bool) iter.Seq[value] {
-		return func(yield func(value) bool) {
-			for i := range a.Len() {
-				if matches(a.At(i)) && !yield(types.Int(int64(i+lowerBound(a)))) {
-					return
-				}
+	searching("array_positions", takes(list, item), types.Int4.Array(), func(env Env, a types.Array, matches func(value) bool, _ []value) (value, error) {
+		b := types.NewArrayBuilder(env, 0)
+		for i := range a.Len() {
+			if matches(a.At(i)) {
+				b.Add(types.Int(int64(i + lowerBound(a))))
 			}
 		}
-	}
-	searching("array_positions", takes(list, item), types.Int4.Array(), func(env Env, a types.Array, matches func(value) bool, _ []value) (value, error) {
-		return types.BuildArray(env, nil, positions(a, matches))
+		return b.Finish()
 	})
 	searching("array_position", takes(list, item, types.Int4), types.Int4, func(_ Env, a types.Array, matches func(value) bool, args []value) (value, error) {
 		if args[2].IsNull() && a.Len() > 0 {
 			return null, sqlerr.New(sqlerr.NullValueNotAllowed, "initial position must not be null")
 		}
-		for position := range positions(a, matches) {
-			if position.Int() >= args[2].Int() {
-				return position, nil
+		for i := max(integer.read(args[2])-lowerBound(a), 0); i < a.Len(); i++ {
+			if matches(a.At(i)) {
+				return types.Int(int64(i + lowerBound(a))), nil
 			}
 		}
 		return null, nil
 	}).defaults(types.Int(-1 << 31))
 	searching("array_remove", takes(list, item), list, func(env Env, a types.Array, matches func(value) bool, _ []value) (value, error) {
-		return relist(env, a, func(yield func(value) bool) {
-			a.All()(func(e value) bool { return matches(e) || yield(e) })
-		})
+		b := types.NewArrayBuilder(env, a.Len())
+		for e := range a.All() {
+			if !matches(e) {
+				b.Add(e)
+			}
+		}
+		return b.Finish(a.Dims()...)
 	})
 	searching("array_replace", takes(list, item, item), list, func(env Env, a types.Array, matches func(value) bool, args []value) (value, error) {
-		return types.BuildArray(env, a.Dims(), func(yield func(value) bool) {
-			a.All()(func(e value) bool {
-				if matches(e) {
-					e = args[2]
-				}
-				return yield(e)
-			})
-		})
+		b := types.NewArrayBuilder(env, a.Len())
+		for e := range a.All() {
+			if matches(e) {
+				e = args[2]
+			}
+			b.Add(e)
+		}
+		return b.Finish(a.Dims()...)
 	})
 }
 
@@ -265,7 +266,10 @@ func concatArrays(env limit.Env, left, right value) (value, error) {
 		return null, sqlerr.New(sqlerr.ArraySubscriptError, "cannot concatenate incompatible arrays")
 	}
 	dims[0].Len += other[0].Len
-	return types.BuildArray(env, dims, a.All(), b.All())
+	joined := types.NewArrayBuilder(env, a.Len()+b.Len())
+	joined.AddRange(a, 0, a.Len())
+	joined.AddRange(b, 0, b.Len())
+	return joined.Finish(dims...)
 }
 
 // fillArray takes an element, the lengths, and perhaps the lower bounds.
@@ -287,16 +291,17 @@ func fillArray(c Call, args []value) (value, error) {
 	if err := cmp.Or(err, limit.Check(c.Env, n*args[0].Len())); err != nil {
 		return null, err
 	}
-	return types.BuildArray(c.Env, dims, types.Repeat(args[0], n))
+	b := types.NewArrayBuilder(c.Env, n)
+	b.AddCopies(args[0], n)
+	return b.Finish(dims...)
 }
 
 // reorder permutes the slices of a's first dimension: the result's slice i is a's slice source(i).
 func reorder(env limit.Env, a types.Array, source func(i int) int) (value, error) {
-	return types.BuildArray(env, a.Dims(), func(yield func(value) bool) {
-		for i := range a.Len() {
-			if width := a.Len() / a.Dim(0).Len; !yield(a.At(source(i/width)*width + i%width)) {
-				return
-			}
-		}
-	})
+	b := types.NewArrayBuilder(env, a.Len())
+	for i := 0; a.Rank() > 0 && i < a.Dim(0).Len; i++ {
+		width := a.Len() / a.Dim(0).Len
+		b.AddRange(a, source(i)*width, (source(i)+1)*width)
+	}
+	return b.Finish(a.Dims()...)
 }

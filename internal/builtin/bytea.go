@@ -62,7 +62,7 @@ func defineDigests(r *Registry) {
 func defineBytes(r *Registry) {
 	pure1(r, "crc32", raw(types.Bytea), bigint, func(v value) int64 { return int64(crc32.ChecksumIEEE(v.Bytes())) })
 	pure1(r, "hashtext", text, integer, func(s string) int { return int(int32(lookup3(s))) })
-	pure1(r, "length", bytea, integer, func(s string) int { return len(s) })
+	pure1(r, "length", bytea, integer, byteLength)
 	pure2(r, "position", bytea, bytea, integer, func(s, part string) int { return strings.Index(s, part) + 1 })
 	try2(r, "get_byte", bytea, integer, integer, func(s string, i int) (int, error) {
 		if i < 0 || i >= len(s) {

@@ -48,14 +48,24 @@ func Cast(from, to types.Type, context Context) (f *Function, ok bool) {
 
 // Convert casts one value, which may be NULL. The error is 42846 if there is no such cast.
 func Convert(env Env, v types.Value, from, to types.Type, context Context) (types.Value, error) {
-	f, ok := Cast(from, to, context)
-	if !ok {
+	c, ok := findCast(from, to)
+	if !ok || c.context > context {
 		return null, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.Base(), to.Base())
 	}
-	if f == nil || v.IsNull() {
+	if v.IsNull() || from == to {
 		return v, nil
 	}
-	return f.Bind(Call{Env: env, Args: takes(from), Result: to}).Unary(v)
+	return c.apply(env, from, to, v, context == Explicit)
+}
+
+// apply converts v, and fits it to the modifier of to. With cuts, a string that is too long is cut short.
+func (c cast) apply(env Env, from, to types.Type, v value, cuts bool) (_ value, err error) {
+	if c.convert != nil {
+		if v, err = c.convert(env, from, to, v); err != nil {
+			return null, err
+		}
+	}
+	return to.Fit(env, v, cuts)
 }
 
 func coercible(from, to types.Type) bool {
@@ -90,15 +100,11 @@ var castFunctions = [2][2]*Function{
 func castFunction(volatility Volatility, cuts bool) *Function {
 	bind := func(call Call) Impl {
 		from, to := call.Args[0], call.Result
+		if from.Is(types.Text) && to.IsInteger() { // as for a field of JSON in a filter, which every layer slows
+			return Impl{Unary: func(v value) (value, error) { return to.Parse(nil, v.Text()) }}
+		}
 		c, _ := findCast(from, to)
-		return Impl{Unary: func(v value) (_ value, err error) {
-			if c.convert != nil {
-				if v, err = c.convert(call.Env, from, to, v); err != nil {
-					return null, err
-				}
-			}
-			return to.Fit(call.Env, v, cuts)
-		}}
+		return Impl{Unary: func(v value) (value, error) { return c.apply(call.Env, from, to, v, cuts) }}
 	}
 	return &Function{Signature: Signature{Name: "cast", Args: takes(types.Any), Result: types.Any}, Volatility: volatility, Cast: true, Bind: bind}
 }

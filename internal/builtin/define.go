@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"strings"
 	"unicode"
 
@@ -110,15 +109,14 @@ func countedRows(n int, at func(i int) value) Rows {
 
 // arrayOf gathers a set of one column.
 func arrayOf(env Env, rows Rows) (value, error) {
-	var rowErr error
-	array, err := types.BuildArray(env, nil, func(yield func(value) bool) {
-		row := make([]value, 1)
-		for ok := true; ok; {
-			ok, rowErr = rows(row)
-			ok = ok && rowErr == nil && yield(row[0])
+	b, row := types.NewArrayBuilder(env, 4), make([]value, 1)
+	for {
+		if ok, err := rows(row); err != nil {
+			return null, err
+		} else if !ok || !b.Add(row[0]) {
+			return b.Finish()
 		}
-	})
-	return array, cmp.Or(rowErr, err)
+	}
 }
 
 // kind ties a SQL type to the Go type that plain functions see it as. Making a value checks its range.

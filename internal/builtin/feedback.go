@@ -150,11 +150,11 @@ func (s *spread) Result() (value, error) {
 			m[i] = 1 / m[i]
 		}
 	}
-	scale := s.meanDiagonal(m)
-	return types.BuildArray(s.call.Env, dims, func(yield func(value) bool) {
-		for i := 0; i < len(m) && yield(types.Float(m[i]/scale)); i++ {
-		}
-	})
+	weights, scale := types.NewArrayBuilder(s.call.Env, len(m)), s.meanDiagonal(m)
+	for _, w := range m {
+		weights.Add(types.Float(w / scale))
+	}
+	return weights.Finish(dims...)
 }
 
 // invertSymmetric replaces m, of which it reads the upper triangle, with its whole inverse. Sweeping each pivot

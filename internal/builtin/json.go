@@ -189,17 +189,20 @@ func defineReaders(r *Registry, t types.Type, d dialect, operatorSuffix, suffix 
 		}
 		return d.asText(env, child)
 	}
-	operator := func(name string, selector types.Type, find func(env Env, v, selector value) (value, error)) {
-		r.bound(name+operatorSuffix, takes(t, selector), result, func(c Call) Impl {
-			return Impl{Binary: func(v, selector value) (value, error) {
-				child, err := find(c.Env, v, selector)
-				return finish(c.Env, child, err)
-			}}
-		})
-	}
-	operator("->", types.Text, func(_ Env, v, key value) (value, error) { return d.field(v, key.Text()) })
-	operator("->", types.Int4, func(_ Env, v, i value) (value, error) { return d.index(v, int(i.Int())) })
-	operator("#>", types.Text.Array(), func(env Env, v, path value) (value, error) { return follow(env, d, v, path.Array().All()) })
+	r.bound("->"+operatorSuffix, takes(t, types.Text), result, func(c Call) Impl {
+		return Impl{Binary: func(v, key value) (value, error) {
+			child, err := d.field(v, key.Text())
+			return finish(c.Env, child, err)
+		}}
+	})
+	r.contextual("->"+operatorSuffix, takes(t, types.Int4), result, func(c Call, args []value) (value, error) {
+		child, err := d.index(args[0], integer.read(args[1]))
+		return finish(c.Env, child, err)
+	})
+	r.contextual("#>"+operatorSuffix, takes(t, types.Text.Array()), result, func(c Call, args []value) (value, error) {
+		child, err := follow(c.Env, d, args[0], args[1].Array().All())
+		return finish(c.Env, child, err)
+	})
 	r.contextual(t.Name()+"_extract_path"+suffix, takes(t, types.Text), result, func(c Call, args []value) (value, error) {
 		child, err := follow(c.Env, d, args[0], slices.Values(args[1:]))
 		return finish(c.Env, child, err)

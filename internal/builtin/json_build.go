@@ -73,7 +73,7 @@ func (l jsonLayout) write(c Call, n int, at func(i int) value) (out []byte, err 
 	if l.pairs && n%2 != 0 {
 		return nil, errParameter("argument list must have even number of elements")
 	}
-	out = append(out, l.open...)
+	out = append(make([]byte, 0, 64), l.open...)
 	for i := range n {
 		t, v := c.Args[i%len(c.Args)], at(i)
 		switch {
@@ -104,6 +104,8 @@ func appendJSONKey(c Call, dst []byte, t types.Type, v value) ([]byte, error) {
 		return nil, errParameter("key must not be null")
 	case t.IsArray() || t.Is(types.Record) || t.Is(types.JSON) || t.Is(types.JSONB):
 		return nil, errParameter("key value must be scalar, not array, composite, or json")
+	case t.Category() == types.CategoryString:
+		return appendJSON(c.Env, dst, t, v)
 	}
 	key, err := appendJSON(c.Env, nil, t, v)
 	if err == nil && key[0] != '"' {

@@ -27,8 +27,8 @@ func defineJSONB(r *Registry) {
 	}
 	long1(r, "jsonb_pretty", doc, raw(types.Text), func(env limit.Env, d jsonb.Value) (value, error) { return bytesUnless(d.Pretty(env)) })
 	long1(r, "jsonb_strip_nulls", doc, doc, func(env limit.Env, d jsonb.Value) (jsonb.Value, error) {
-		b := jsonb.Builder{Env: env}
-		addWithoutNulls(&b, "", d)
+		b := builderFor(env, d, "")
+		addWithoutNulls(b, "", d)
 		return b.Value()
 	})
 	long2(r, "|| jsonb_concat", doc, doc, doc, concatDocuments)
@@ -69,10 +69,17 @@ func defineJSONB(r *Registry) {
 	}).named("jsonb_in path replacement insert_after").defaults(types.Bool(false))
 }
 
+// builderFor has room for a document that is made from one or two others.
+func builderFor(env limit.Env, d, other jsonb.Value) *jsonb.Builder {
+	b := &jsonb.Builder{Env: env}
+	b.Expect(len(d)+len(other)+32, d.Len()+other.Len()+1)
+	return b
+}
+
 // concatDocuments merges two objects. Anything else that is no array counts as an array of one.
 func concatDocuments(env limit.Env, left, right jsonb.Value) (jsonb.Value, error) {
 	kind := min(max(left.Kind(), jsonb.Array), max(right.Kind(), jsonb.Array))
-	b := jsonb.Builder{Env: env}
+	b := builderFor(env, left, right)
 	b.Nest("", kind, func() {
 		for _, d := range [...]jsonb.Value{left, right} {
 			if d.Kind() != kind {
@@ -92,7 +99,7 @@ func deleteKeys(env limit.Env, d jsonb.Value, unwanted func(string) bool) (jsonb
 	if d.Kind() < jsonb.Array {
 		return "", errParameter("cannot delete from scalar")
 	}
-	b := jsonb.Builder{Env: env}
+	b := builderFor(env, d, "")
 	b.Nest("", d.Kind(), func() {
 		for key, child := range d.Members() {
 			if d.Kind() == jsonb.Object && unwanted(key) || d.Kind() == jsonb.Array && child.Kind() == jsonb.String && unwanted(child.Text()) {
@@ -134,8 +141,8 @@ func (e edit) apply(env limit.Env, d jsonb.Value) (jsonb.Value, error) {
 	case e.path.Len() == 0 || d.Len() == 0 && !e.create:
 		return d, nil
 	}
-	b := jsonb.Builder{Env: env}
-	e.add(&b, "", d, 0)
+	b := builderFor(env, d, e.child)
+	e.add(b, "", d, 0)
 	return b.Value()
 }
 

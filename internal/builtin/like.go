@@ -119,16 +119,17 @@ func likeEscape(env limit.Env, pattern, escape string) (string, error) {
 		func(c string) string { return `\` + c })
 }
 
+var outsideBrackets = strings.NewReplacer("%", ".*", "_", ".", "(", "(?:", `\`, `\\`, ".", `\.`, "^", `\^`, "$", `\$`)
+
 // similarToEscape turns a pattern of SIMILAR TO into a regular expression.
 func similarToEscape(env limit.Env, pattern, escape string) (string, error) {
 	inBrackets := false
-	outside := strings.NewReplacer("%", ".*", "_", ".", "(", "(?:", `\`, `\\`, ".", `\.`, "^", `\^`, "$", `\$`)
 	body, err := rewriteEscapes(env, pattern, escape,
 		func(c string) string {
 			if inBrackets = c == "[" || inBrackets && c != "]"; inBrackets && c != `\` {
 				return c
 			}
-			return outside.Replace(c)
+			return outsideBrackets.Replace(c)
 		},
 		func(c string) string { return strings.Repeat(`\`, min(len(c), 1)) + c })
 	return "^(?:" + body + ")$", err

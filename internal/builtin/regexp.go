@@ -121,10 +121,11 @@ func firstGroup(match []int) int { return min(len(match)/2-1, 1) }
 
 // groups returns an array of what each group matched, or of the whole match if there are none.
 func (q *search) groups(match []int) (value, error) {
-	return types.BuildArray(q.env, nil, func(yield func(value) bool) {
-		for i := firstGroup(match); i < len(match)/2 && yield(q.group(match, i)); i++ {
-		}
-	})
+	b := types.NewArrayBuilder(q.env, len(match)/2)
+	for i := firstGroup(match); i < len(match)/2; i++ {
+		b.Add(q.group(match, i))
+	}
+	return b.Finish()
 }
 
 func (q *search) matches() Rows {

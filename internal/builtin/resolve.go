@@ -35,8 +35,7 @@ func (r *Registry) Function(name string, args []types.Type, names ...string) (Ma
 		at := len(args) - len(names) + i
 		list[at] = name + " => " + list[at]
 	}
-	call := name + "(" + strings.Join(list, ", ") + ")"
-	return Match{}, errResolution("function", len(found), "function "+call+" %s")
+	return Match{}, errResolution("function", len(found), "function %s %s", name+"("+strings.Join(list, ", ")+")")
 }
 
 // Operator resolves a prefix operator, given one type, or an infix operator, given two. LIKE is ~~, as in the parser.
@@ -60,7 +59,7 @@ func (r *Registry) Operator(name string, args ...types.Type) (Match, error) {
 		return r.match(found[0], args)
 	}
 	call := strings.Join(slices.Insert(typeNames(args), len(args)-1, name), " ")
-	return Match{}, errResolution("operator", len(found), "operator %s: "+call)
+	return Match{}, errResolution("operator", len(found), "operator %[2]s: %[1]s", call)
 }
 
 func typeNames(list []types.Type) []string {
@@ -71,13 +70,13 @@ func typeNames(list []types.Type) []string {
 	return names
 }
 
-// errResolution puts the problem in place of the first %s of message.
-func errResolution(what string, found int, message string) error {
+// errResolution formats the call and then the problem.
+func errResolution(what string, found int, format, call string) error {
 	code, problem, hint := sqlerr.UndefinedFunction, "does not exist", "No %s matches the given name and argument types."
 	if found > 1 {
 		code, problem, hint = sqlerr.AmbiguousFunction, "is not unique", "Could not choose a best candidate %s."
 	}
-	return sqlerr.New(code, "%s", strings.Replace(message, "%s", problem, 1)).WithHint(hint+" You might need to add explicit type casts.", what)
+	return sqlerr.New(code, format, call, problem).WithHint(hint+" You might need to add explicit type casts.", what)
 }
 
 // candidates lists the overloads that n arguments, the last of which have these names, can call.

@@ -122,7 +122,7 @@ func (d dispersion) exact(s *exactSums) (decimal.Decimal, error) {
 	return variance.SqrtScale(variance.Scale())
 }
 
-// floatSums holds the sums of two variables and of the products of their deviations. With one argument, both are that.
+// floatSums holds the sums of one or two variables and of the products of their deviations. With one, xy is xx.
 // The update is Youngs and Cramer's, as in PostgreSQL, so that the roundings agree.
 type floatSums struct {
 	n, x, y, xx, yy, xy float64
@@ -130,12 +130,27 @@ type floatSums struct {
 }
 
 func (s *floatSums) Add(args []value) error {
-	x, y := args[0].Float(), args[len(args)-1].Float()
-	overflows := isInf(s.x+x) && !isInf(s.x) && !isInf(x) || isInf(s.y+y) && !isInf(s.y) && !isInf(y)
-	s.n, s.x, s.y = s.n+1, s.x+x, s.y+y
-	dx, dy, pairs := float64(x*s.n)-s.x, float64(y*s.n)-s.y, max(s.n*(s.n-1), 1)
-	s.xx, s.yy, s.xy = s.xx+dx*dx/pairs, s.yy+dy*dy/pairs, s.xy+dx*dy/pairs
-	if overflows || isInf(s.xx) || isInf(s.yy) { // an infinite input makes these two NaN instead
+	s.n++
+	pairs := s.n * (s.n - 1)
+	if s.n == 1 {
+		pairs = 1
+	}
+	// add returns a deviation, and whether the sums overflow. An infinite input makes the squares NaN instead.
+	add := func(x float64, sum, squares *float64) (float64, bool) {
+		before := *sum
+		*sum += x
+		d := float64(x*s.n) - *sum
+		*squares += d * d / pairs
+		return d, isInf(*squares) || isInf(*sum) && !isInf(before) && !isInf(x)
+	}
+	dx, overflows := add(args[0].Float(), &s.x, &s.xx)
+	if len(args) == 1 {
+		s.xy = s.xx
+	} else {
+		dy, alsoOverflows := add(args[1].Float(), &s.y, &s.yy)
+		s.xy, overflows = s.xy+dx*dy/pairs, overflows || alsoOverflows
+	}
+	if overflows {
 		return errRange("value out of range: overflow")
 	}
 	return nil

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -147,10 +148,13 @@ func numericField(m time.Time, name string) (n, width int) {
 		return m.Second(), 2
 	case "SSSS", "SSSSS":
 		return int(types.TimeOfDay(m) / types.Second), 1
-	case "MS", "US", "FF1", "FF2", "FF3", "FF4", "FF5", "FF6":
-		width = strings.IndexByte("123456", strings.NewReplacer("MS", "FF3", "US", "FF6").Replace(name)[2]) + 1
-		n, _ = strconv.Atoi(fmt.Sprintf("%09d", m.Nanosecond())[:width])
-		return n, width
+	case "MS":
+		return m.Nanosecond() / 1e6, 3
+	case "US":
+		return m.Nanosecond() / 1e3, 6
+	case "FF1", "FF2", "FF3", "FF4", "FF5", "FF6":
+		width = int(name[2] - '0')
+		return m.Nanosecond() / int(math.Pow10(9-width)), width
 	case "YYYY", "YYY", "YY", "Y", "IYYY", "IYY", "IY", "I":
 		if n = m.Year(); name[0] == 'I' {
 			n = isoYear
@@ -182,9 +186,11 @@ func numericField(m time.Time, name string) (n, width int) {
 	return 0, 0
 }
 
+var wordLayouts = map[string]string{"AM": "PM", "PM": "PM", "MONTH": "January", "MON": "Jan", "DAY": "Monday", "DY": "Mon", "TZH": "-07"}
+
 // word prints a field that is not a number.
 func (f templateField) word(t types.Type, m time.Time) string {
-	layout, ok := map[string]string{"AM": "PM", "PM": "PM", "MONTH": "January", "MON": "Jan", "DAY": "Monday", "DY": "Mon", "TZH": "-07"}[f.name]
+	layout, ok := wordLayouts[f.name]
 	word := m.Format(layout)
 	switch {
 	case len(layout) > 3 && !f.unpadded:

@@ -12,12 +12,14 @@ import (
 // numberTemplate matches FM, a dollar sign, the places before the point, those after it, and a percent sign.
 var numberTemplate = regexp.MustCompile(`^(FM)?(\$?)([90,]*)(\.[90]*)?( ?%)?$`)
 
+var separatorLetters = strings.NewReplacer("G", ",", "D", ".")
+
 // formatNumber knows the digits 9 and 0, the separators , . G and D, and FM.
 func formatNumber(d decimal.Decimal, template string) (string, error) {
 	if err := checkTemplate(template); err != nil {
 		return "", err
 	}
-	m := numberTemplate.FindStringSubmatch(strings.NewReplacer("G", ",", "D", ".").Replace(strings.ToUpper(template)))
+	m := numberTemplate.FindStringSubmatch(separatorLetters.Replace(strings.ToUpper(template)))
 	if m == nil || !strings.ContainsAny(template, "90") || !d.IsFinite() {
 		return "", sqlerr.Unsupported("to_char of %s with the template %q", d, template)
 	}

@@ -13,7 +13,7 @@ import (
 func defineText(r *Registry) {
 	for _, k := range []kind[string]{text, bytea} {
 		long2(r, "||", k, k, k, concat)
-		pure1(r, "octet_length", k, integer, func(s string) int { return len(s) })
+		pure1(r, "octet_length", k, integer, byteLength)
 		pure1(r, "bit_length", k, integer, func(s string) int { return 8 * len(s) })
 	}
 	for _, args := range [][]types.Type{{types.Text, types.AnyNonArray}, {types.AnyNonArray, types.Text}} {
@@ -27,7 +27,7 @@ func defineText(r *Registry) {
 		}).stable()
 	}
 	pure1(r, "length char_length character_length", text, integer, utf8.RuneCountInString)
-	pure1(r, "octet_length", text.as(types.Bpchar), integer, func(s string) int { return len(s) })
+	pure1(r, "octet_length", text.as(types.Bpchar), integer, byteLength)
 	pure1(r, "lower", text, text, lower)
 	pure1(r, "upper", text, text, func(s string) string { return recase(s, true, true) })
 	pure1(r, "initcap", text, text, func(s string) string { return recase(s, true, false) })
@@ -51,7 +51,7 @@ func defineText(r *Registry) {
 		return s[cutAt(s, -n):]
 	})
 	defineSubstrings(r, text, types.RuneOffset, utf8.RuneCountInString)
-	defineSubstrings(r, bytea, func(s string, n int) int { return min(n, len(s)) }, func(s string) int { return len(s) })
+	defineSubstrings(r, bytea, func(s string, n int) int { return min(n, len(s)) }, byteLength)
 	long3(r, "lpad", text, integer, text, text, func(env limit.Env, s string, n int, fill string) (string, error) {
 		s, padding, err := pad(env, s, n, fill)
 		return padding + s, err
@@ -111,6 +111,8 @@ func defineSubstrings(r *Registry, k kind[string], offset func(s string, n int) 
 		return k.makeUnless(overlay(args[0].Text(), args[1].Text(), integer.read(args[2]), integer.read(args[3])))
 	})
 }
+
+func byteLength(s string) int { return len(s) }
 
 // cutAt returns the offset after n characters, or before the last -n.
 func cutAt(s string, n int) int {

@@ -179,13 +179,12 @@ func arrayToVector(_ Env, from, to types.Type, v value) (value, error) {
 	return to.NewVector(components)
 }
 
-func vectorToArray(_ Env, from, _ types.Type, v value) (value, error) {
-	components := vectorKind(from).read(v)
-	elems := make([]value, len(components))
-	for i, x := range components {
-		elems[i] = types.Float(float64(x))
+func vectorToArray(env Env, from, _ types.Type, v value) (value, error) {
+	b := types.NewArrayBuilder(env, from.Dimensions(v))
+	for _, x := range vectorKind(from).read(v) {
+		b.Add(types.Float(float64(x)))
 	}
-	return types.NewArray(elems), nil
+	return b.Finish()
 }
 
 func convertVector(_ Env, from, to types.Type, v value) (value, error) {

@@ -79,12 +79,9 @@ func (a Array) At(i int) Value {
 }
 
 // All lists the elements in row-major order.
-func (a Array) All() iter.Seq[Value] { return a.Range(0, a.Len()) }
-
-// Range lists the elements that At counts from one number up to another.
-func (a Array) Range(from, to int) iter.Seq[Value] {
+func (a Array) All() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		for i := from; i < to && yield(a.At(i)); i++ {
+		for i, n := 0, a.Len(); i < n && yield(a.At(i)); i++ {
 		}
 	}
 }

@@ -3,7 +3,6 @@ package types
 import (
 	"cmp"
 	"encoding/binary"
-	"iter"
 	"math"
 	"slices"
 
@@ -11,35 +10,55 @@ import (
 	"vorodb/internal/types/limit"
 )
 
-// arrayBuilder gathers elements in the layout that they will have, so it takes no more memory than the array.
-type arrayBuilder struct {
+// ArrayBuilder gathers elements in the layout that they will have, and refuses an array that is too large.
+// It keeps its first error, after which it does nothing.
+type ArrayBuilder struct {
 	env                limit.Env
 	len                int
 	flags              byte
 	table, data, nulls []byte
+	err                error
 }
 
-// add is push for elements that a user controls.
-func (b *arrayBuilder) add(e Value) error {
-	if b.len == MaxArrayLen {
-		return errArrayLen()
-	}
-	if err := limit.Check(b.env, len(b.table)+len(b.data)+e.Len()); err != nil {
-		return err
-	}
-	b.push(e)
-	return nil
+// NewArrayBuilder makes room for the elements that are expected, which saves the garbage of growing.
+func NewArrayBuilder(env limit.Env, expected int) ArrayBuilder {
+	return ArrayBuilder{env: env, table: make([]byte, 0, 8*min(expected, MaxArrayLen))}
 }
 
-func (b *arrayBuilder) push(e Value) {
-	if b.len%8 == 0 {
-		b.nulls = append(b.nulls, 0)
+// Add adds the next element in row-major order, and reports whether more may follow.
+func (b *ArrayBuilder) Add(e Value) bool {
+	switch {
+	case b.err != nil:
+	case b.len == MaxArrayLen:
+		b.err = errArrayLen()
+	default:
+		if b.err = limit.Check(b.env, len(b.table)+len(b.data)+e.Len()); b.err == nil {
+			b.push(e)
+		}
 	}
+	return b.err == nil
+}
+
+// AddRange adds the elements of a that At counts from one number up to another.
+func (b *ArrayBuilder) AddRange(a Array, from, to int) {
+	for i := from; i < to && b.Add(a.At(i)); i++ {
+	}
+}
+
+// AddCopies adds e n times.
+func (b *ArrayBuilder) AddCopies(e Value, n int) {
+	for i := 0; i < n && b.Add(e); i++ {
+	}
+}
+
+func (b *ArrayBuilder) push(e Value) {
 	if e.IsNull() {
 		b.flags |= arrayHasNulls
+		b.padNulls(b.len + 1)
 		b.nulls[b.len/8] |= 1 << (b.len % 8)
 	} else if !e.IsScalar() && b.flags&arrayOfBytes == 0 {
 		b.flags |= arrayOfBytes
+		b.data = make([]byte, 0, 64)
 		b.table = b.table[:4*b.len] // all before were NULL, which is zero in either layout
 	}
 	if b.len++; b.flags&arrayOfBytes == 0 {
@@ -50,26 +69,30 @@ func (b *arrayBuilder) push(e Value) {
 	b.table = binary.LittleEndian.AppendUint32(b.table, uint32(len(b.data)))
 }
 
-// finish is value for dimensions that a user controls, as BuildArray takes them.
-func (b *arrayBuilder) finish(dims []Dim) (Value, error) {
+func (b *ArrayBuilder) padNulls(bits int) {
+	b.nulls = append(b.nulls, make([]byte, (bits+7)/8-len(b.nulls))...)
+}
+
+// Finish returns the array. A lone dimension is as long as the elements are many, and none stands for one that starts at 1.
+func (b *ArrayBuilder) Finish(dims ...Dim) (Value, error) {
 	switch len(dims) {
 	case 0:
 		dims = []Dim{{b.len, 1}}
 	case 1:
 		dims = []Dim{{b.len, dims[0].Lower}}
 	}
-	if _, err := CountElements(dims); err != nil {
-		return Null, err
+	if _, err := CountElements(dims); b.err != nil || err != nil {
+		return Null, cmp.Or(b.err, err)
 	}
 	return b.value(dims), nil
 }
 
-func (b *arrayBuilder) value(dims []Dim) Value {
+func (b *ArrayBuilder) value(dims []Dim) Value {
 	if b.len == 0 {
 		dims = nil
 	}
-	if b.flags&arrayHasNulls == 0 {
-		b.nulls = nil
+	if b.flags&arrayHasNulls != 0 {
+		b.padNulls(b.len)
 	}
 	le := binary.LittleEndian
 	header := le.AppendUint32(append(make([]byte, 0, 8+8*maxArrayDims), byte(len(dims)), b.flags, 0, 0), uint32(b.len))
@@ -84,33 +107,20 @@ func NewArray(elems []Value) Value { return NewArrayDims([]Dim{{len(elems), 1}},
 
 // NewArrayDims builds an array from its elements in row-major order. An int2vector has one Dim{len(elems), 0}.
 func NewArrayDims(dims []Dim, elems []Value) Value {
-	b := arrayBuilder{table: make([]byte, 0, 8*len(elems))}
+	b := NewArrayBuilder(nil, len(elems))
 	for _, e := range elems {
 		b.push(e)
 	}
 	return b.value(dims)
 }
 
-// BuildArray is NewArrayDims for elements that a user controls, which come in one or more lists.
-// A lone dimension is as long as the elements are many, and nil stands for one that starts at 1.
-func BuildArray(env limit.Env, dims []Dim, lists ...iter.Seq[Value]) (Value, error) {
-	b := arrayBuilder{env: env}
-	for _, list := range lists {
-		for e := range list {
-			if err := b.add(e); err != nil {
-				return Null, err
-			}
-		}
+// BuildArray is NewArray for elements that a user controls.
+func BuildArray(env limit.Env, elems []Value) (Value, error) {
+	b := NewArrayBuilder(env, len(elems))
+	for _, e := range elems {
+		b.Add(e)
 	}
-	return b.finish(dims)
-}
-
-// Repeat lists v n times.
-func Repeat(v Value, n int) iter.Seq[Value] {
-	return func(yield func(Value) bool) {
-		for i := 0; i < n && yield(v); i++ {
-		}
-	}
+	return b.Finish()
 }
 
 // CountElements returns how many elements an array of these dimensions has, or why there can be no such array.
@@ -142,7 +152,7 @@ func errTooManyDims() error {
 // StackArrays builds an array of one more dimension, as ARRAY[a, b] does when a and b are arrays.
 func StackArrays(env limit.Env, arrays []Value) (Value, error) {
 	var inner []Dim
-	b := arrayBuilder{env: env}
+	b := NewArrayBuilder(env, 0)
 	for i, v := range arrays {
 		if v.IsNull() {
 			v = NewArray(nil)
@@ -152,24 +162,20 @@ func StackArrays(env limit.Env, arrays []Value) (Value, error) {
 		} else if !slices.Equal(inner, v.Array().Dims()) {
 			return Null, sqlerr.New(sqlerr.ArraySubscriptError, "multidimensional arrays must have array expressions with matching dimensions")
 		}
-		for e := range v.Array().All() {
-			if err := b.add(e); err != nil {
-				return Null, err
-			}
-		}
+		b.AddRange(v.Array(), 0, v.Array().Len())
 	}
-	return b.finish(append([]Dim{{len(arrays), 1}}, inner...))
+	return b.Finish(append([]Dim{{len(arrays), 1}}, inner...)...)
 }
 
 // Map returns the array of the same dimensions whose elements are f of a's. NULLs stay NULL.
 func (a Array) Map(env limit.Env, f func(Value) (Value, error)) (_ Value, err error) {
-	b := arrayBuilder{env: env}
+	b := NewArrayBuilder(env, a.Len())
 	for e := range a.All() {
 		if !e.IsNull() {
 			e, err = f(e)
 		}
-		if err := cmp.Or(err, b.add(e)); err != nil {
-			return Null, err
+		if err != nil || !b.Add(e) {
+			return Null, cmp.Or(err, b.err)
 		}
 	}
 	return b.value(a.Dims()), nil
@@ -191,7 +197,8 @@ func (a Array) Slice(lower, upper []int) Value {
 		}
 		dims[i], skipped[i] = Dim{to - from + 1, 1}, from-d.Lower
 	}
-	var b arrayBuilder
+	count, _ := CountElements(dims)
+	b := NewArrayBuilder(nil, count)
 	var visit func(level, offset int)
 	visit = func(level, offset int) {
 		if level == len(dims) {
@@ -208,26 +215,32 @@ func (a Array) Slice(lower, upper []int) Value {
 
 // With returns the array with one element replaced, as SET a[i] = v does. One of one dimension grows as needed.
 func (a Array) With(env limit.Env, v Value, subscripts ...int) (Value, error) {
-	dims, added := a.Dims(), Repeat(v, 1)
+	dims, b := a.Dims(), NewArrayBuilder(env, a.Len()+1)
 	switch offset := a.offset(subscripts); {
 	case a.Len() == 0:
 		for _, subscript := range subscripts {
 			dims = append(dims, Dim{1, subscript})
 		}
-		return BuildArray(env, dims, added)
+		b.Add(v)
 	case len(subscripts) != len(dims):
 		return Null, sqlerr.New(sqlerr.ArraySubscriptError, "wrong number of array subscripts")
 	case offset >= 0:
-		return BuildArray(env, dims, a.Range(0, offset), added, a.Range(offset+1, a.Len()))
+		b.AddRange(a, 0, offset)
+		b.Add(v)
+		b.AddRange(a, offset+1, a.Len())
 	case len(dims) > 1:
 		return Null, sqlerr.New(sqlerr.ArraySubscriptError, "array subscript out of range")
-	}
-	d, at := dims[0], subscripts[0]
-	if max(d.Upper(), at)-min(d.Lower, at) >= MaxArrayLen {
+	case max(dims[0].Upper(), subscripts[0])-min(dims[0].Lower, subscripts[0]) >= MaxArrayLen:
 		return Null, errArrayLen()
+	case subscripts[0] < dims[0].Lower:
+		b.Add(v)
+		b.AddCopies(Null, dims[0].Lower-subscripts[0]-1)
+		b.AddRange(a, 0, a.Len())
+		dims[0].Lower = subscripts[0]
+	default:
+		b.AddRange(a, 0, a.Len())
+		b.AddCopies(Null, subscripts[0]-dims[0].Upper()-1)
+		b.Add(v)
 	}
-	if at < d.Lower {
-		return BuildArray(env, []Dim{{Lower: at}}, added, Repeat(Null, d.Lower-at-1), a.All())
-	}
-	return BuildArray(env, dims, a.All(), Repeat(Null, at-d.Upper()-1), added)
+	return b.Finish(dims...)
 }

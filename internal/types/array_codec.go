@@ -23,14 +23,14 @@ var arrayCodec = codec{
 // spacedArrayCodec serves int2vector and oidvector, whose text is their elements between spaces.
 var spacedArrayCodec = arrayCodec.withText(
 	func(t Type, env Env, s string) (Value, error) {
-		b := arrayBuilder{env: env}
+		b := NewArrayBuilder(env, 0)
 		for word := range strings.FieldsSeq(s) {
 			e, err := t.Elem().Parse(env, word)
-			if err := cmp.Or(err, b.add(e)); err != nil {
-				return Null, err
+			if err != nil || !b.Add(e) {
+				return Null, cmp.Or(err, b.err)
 			}
 		}
-		return b.finish([]Dim{{Lower: 0}})
+		return b.Finish(Dim{Lower: 0})
 	},
 	func(_ Type, _ Env, dst []byte, v Value) ([]byte, error) {
 		separator := ""
@@ -47,11 +47,11 @@ type arrayParser struct {
 	text, rest string
 	lens       []int // of each level, once a list at that level has closed; else -1
 	rank       int   // the level of the elements, once known
-	elems      arrayBuilder
+	elems      ArrayBuilder
 }
 
 func parseArray(t Type, env Env, s string) (Value, error) {
-	p := arrayParser{elem: t.Elem().Base(), env: env, text: s, rest: s, elems: arrayBuilder{env: env}}
+	p := arrayParser{elem: t.Elem().Base(), env: env, text: s, rest: s, elems: NewArrayBuilder(env, strings.Count(s, ",")+1)}
 	declared, err := p.bounds()
 	if err != nil {
 		return Null, err
@@ -70,12 +70,12 @@ func parseArray(t Type, env Env, s string) (Value, error) {
 		dims[i] = Dim{n, 1}
 	}
 	if declared == nil {
-		return p.elems.finish(dims)
+		return p.elems.Finish(dims...)
 	}
 	if !slices.EqualFunc(declared, dims, func(a, b Dim) bool { return a.Len == b.Len }) {
 		return Null, p.malformed("Specified array dimensions do not match array contents.")
 	}
-	return p.elems.finish(declared)
+	return p.elems.Finish(declared...)
 }
 
 func (p *arrayParser) malformed(detail string) error {
@@ -175,10 +175,12 @@ func (p *arrayParser) element() error {
 	if s = s[:kept]; escaped {
 		s = unescape(s)
 	} else if !quoted && strings.EqualFold(s, "null") {
-		return p.elems.add(Null)
+		p.elems.Add(Null)
+		return p.elems.err
 	}
 	e, err := p.elem.Parse(p.env, s)
-	return cmp.Or(err, p.elems.add(e))
+	p.elems.Add(e)
+	return cmp.Or(err, p.elems.err)
 }
 
 func unescape(s string) string {
@@ -300,7 +302,7 @@ func receiveArray(t Type, env Env, b []byte) (Value, error) {
 	if err != nil {
 		return Null, err
 	}
-	elems := arrayBuilder{env: env}
+	elems := NewArrayBuilder(env, min(n, len(b)/4))
 	for range n {
 		if len(b) < 4 {
 			return Null, errLength(len(b), 4)
@@ -315,14 +317,14 @@ func receiveArray(t Type, env Env, b []byte) (Value, error) {
 			}
 			b = b[size:]
 		}
-		if err := elems.add(e); err != nil {
-			return Null, err
+		if !elems.Add(e) {
+			return Null, elems.err
 		}
 	}
 	if len(b) > 0 {
 		return Null, errLength(len(b), 0)
 	}
-	return elems.finish(dims)
+	return elems.Finish(dims...)
 }
 
 func sendArray(t Type, env Env, dst []byte, v Value) (_ []byte, err error) {

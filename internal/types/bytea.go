@@ -123,7 +123,7 @@ func fromPrefix(addr netip.Addr, bits int) Value {
 }
 
 func parseInet(t Type, _ Env, s string) (Value, error) {
-	if addr, err := netip.ParseAddr(s); err == nil {
+	if addr, err := netip.ParseAddr(s); err == nil && addr.Zone() == "" {
 		return fromPrefix(addr, addr.BitLen()), nil
 	}
 	prefix, err := netip.ParsePrefix(s)

@@ -60,10 +60,10 @@ func intCodec(width int) codec {
 }
 
 func parseInt(t Type, s string, lowest, highest int64) (Value, error) {
-	i, err := strconv.ParseInt(s, 10, 64)
-	if err != nil {
-		i, err = strconv.ParseInt(asGoLiteral(trimSpace(s)), 0, 64)
+	if i, err := strconv.Atoi(s); err == nil && int64(i) >= lowest && int64(i) <= highest { // the usual case, made fast
+		return Int(int64(i)), nil
 	}
+	i, err := strconv.ParseInt(asGoLiteral(trimSpace(s)), 0, 64)
 	if errors.Is(err, strconv.ErrSyntax) {
 		return Null, errSyntax(t, s)
 	}

@@ -68,7 +68,9 @@ func (p *scanPlanner) testValues(test plan.Test) (t types.Type, values []types.V
 		case !ok:
 			return t, nil
 		case test.List && !v.IsNull() && e.Type.Is(test.Value.Type):
-			values = slices.AppendSeq(values, v.Array().Range(0, min(v.Array().Len(), longestList+1)))
+			for i := range min(v.Array().Len(), longestList+1) {
+				values = append(values, v.Array().At(i))
+			}
 		default:
 			values = append(values, v)
 		}

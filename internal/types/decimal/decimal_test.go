@@ -3,7 +3,10 @@ package decimal
 import (
 	"math/big"
 	"math/rand/v2"
+	"strings"
 	"testing"
+
+	"vorodb/internal/sqlerr"
 )
 
 func number(s string) Decimal {
@@ -37,6 +40,21 @@ func TestAgainstRationals(t *testing.T) {
 		if d.Cmp(e) != x.Cmp(y) {
 			t.Fatalf("%s and %s compare as %d", d, e, d.Cmp(e))
 		}
+	}
+}
+
+// The logarithm undoes the power, at the longest results that either gives.
+func TestLongPowers(t *testing.T) {
+	x := number("5999." + strings.Repeat("0123456789", 100))
+	power, err := x.Exp()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if back, err := power.Ln(); err != nil || back.Cmp(x) != 0 {
+		t.Errorf("ln(exp(x)) = %s, %v", back, err)
+	}
+	if _, err := one.Add(number("1e-1000")).Pow(number("1e2000")); !sqlerr.Is(err, sqlerr.NumericValueOutOfRange) {
+		t.Errorf("a huge power of a base near 1 gives %v", err)
 	}
 }
 

@@ -93,6 +93,9 @@ func fromDigits(digits []byte, scale int) Decimal {
 }
 
 func (d Decimal) String() string {
+	if d.class == finite && d.large == nil && d.scale == 0 {
+		return strconv.FormatInt(d.small, 10)
+	}
 	var buf [32]byte
 	return string(d.AppendText(buf[:0]))
 }

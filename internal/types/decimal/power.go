@@ -4,12 +4,10 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/cockroachdb/apd/v3"
-
 	"vorodb/internal/sqlerr"
 )
 
-// maxPowerDigits bounds the digits that a power is approximated to, since the time grows with their cube.
+// maxPowerDigits bounds the digits that a power is approximated to, which keeps a call to some milliseconds.
 const maxPowerDigits = 4000
 
 var one = Decimal{small: 1}
@@ -46,9 +44,7 @@ func (d Decimal) Exp() (Decimal, error) {
 	case exponent < -maxResultScale-1:
 		return Decimal{scale: maxResultScale}, nil
 	}
-	return approximate(exponent, resultScale(exponent, d, d), func(c *apd.ErrDecimal, result *apd.Decimal) {
-		c.Exp(result, d.apd(c))
-	})
+	return approximate(exponent, resultScale(exponent, d, d), func(bits uint) *big.Float { return exp(d.bigFloat(bits)) })
 }
 
 // Ln returns the natural logarithm.
@@ -57,9 +53,7 @@ func (d Decimal) Ln() (Decimal, error) {
 		return d, err
 	}
 	exponent := d.lnExponent()
-	return approximate(max(exponent, 0), resultScale(exponent, d, d), func(c *apd.ErrDecimal, result *apd.Decimal) {
-		d.ln(c, result)
-	})
+	return approximate(max(exponent, 0), resultScale(exponent, d, d), d.ln)
 }
 
 // Log returns the logarithm of x to the base d.
@@ -80,8 +74,8 @@ func (d Decimal) Log(x Decimal) (Decimal, error) {
 	}
 	exponent := x.lnExponent() - d.lnExponent()
 	lost := max(0, -d.lnExponent()) // to cancellation, when the base is near 1
-	return approximate(max(exponent, 0)+lost, resultScale(exponent, d, x), func(c *apd.ErrDecimal, result *apd.Decimal) {
-		c.Quo(result, x.ln(c, new(apd.Decimal)), d.ln(c, new(apd.Decimal)))
+	return approximate(max(exponent, 0)+lost, resultScale(exponent, d, x), func(bits uint) *big.Float {
+		return new(big.Float).Quo(x.ln(bits), d.ln(bits))
 	})
 }
 
@@ -125,7 +119,7 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 	n, fits := e.Int64()
 	small := fits && e.IsInteger() && n == int64(int32(n))
 	switch {
-	case e.IsZero():
+	case e.IsZero() || d.Cmp(one) == 0:
 		return one.widen(resultScale(0, d, e)), nil
 	case d.IsZero() && small:
 		return Decimal{scale: resultScale(0, d, e)}, nil
@@ -133,6 +127,9 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 		return Decimal{scale: minDigits}, nil
 	}
 	size := e.Float(64) * d.log10()
+	if offset := d.Abs().Sub(one); offset.IsZero() || offset.IntegerDigits() < -8 { // a float cannot tell such a base from 1
+		size = offset.Mul(e).Float(64) * math.Log10E
+	}
 	switch {
 	case size > maxIntegerDigits || !small && size*math.Ln10 > 6000:
 		return NaN, errOverflow()
@@ -147,8 +144,8 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 		}
 		return power.Round(scale, HalfUp), nil
 	}
-	result, err := approximate(max(int(size), 0)+max(e.IntegerDigits(), 0), scale, func(c *apd.ErrDecimal, result *apd.Decimal) {
-		c.Exp(result, c.Mul(result, d.Abs().ln(c, result), e.apd(c)))
+	result, err := approximate(max(int(size), 0)+max(e.IntegerDigits(), 0), scale, func(bits uint) *big.Float {
+		return exp(new(big.Float).Mul(d.Abs().ln(bits), e.bigFloat(bits)))
 	})
 	if half, _ := e.Mod(New(2, 0)); d.Sign() < 0 && !half.IsZero() {
 		result = result.Neg()
@@ -156,32 +153,54 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 	return result, err
 }
 
-// approximate runs f with enough precision for a result near 10^exponent to be right at the given scale.
-func approximate(exponent, scale int, f func(c *apd.ErrDecimal, result *apd.Decimal)) (Decimal, error) {
-	precision := max(exponent+scale, 0) + 12
-	if precision > maxPowerDigits {
+// approximate runs f with enough bits for a result near 10^exponent to be right at the given scale.
+func approximate(exponent, scale int, f func(bits uint) *big.Float) (Decimal, error) {
+	const spareBits = 160 // exp and ln each lose about 50, and exponent is an estimate
+	digits := max(exponent+scale, 0)
+	if digits > maxPowerDigits {
 		return NaN, errOverflow()
 	}
-	c := apd.MakeErrDecimal(apd.BaseContext.WithPrecision(uint32(precision)))
-	var result apd.Decimal
-	if f(&c, &result); c.Err() != nil {
-		return NaN, errOverflow()
-	}
-	d := fromBig(result.Coeff.MathBigInt(), -int(result.Exponent)).Round(scale, HalfUp)
-	if result.Negative {
-		d = d.Neg()
-	}
-	return d, nil
+	bits := uint(digits*10/3 + spareBits)
+	result := f(bits)
+	coefficient, _ := result.Mul(result, powerOfTen(scale+1).bigFloat(bits)).Int(nil)
+	return fromBig(coefficient, scale+1).Round(scale, HalfUp), nil
 }
 
-func (d Decimal) ln(c *apd.ErrDecimal, result *apd.Decimal) *apd.Decimal {
-	return c.Ln(result, d.apd(c))
+func (d Decimal) bigFloat(bits uint) *big.Float {
+	return new(big.Float).SetPrec(bits).Quo(new(big.Float).SetInt(d.big()), new(big.Float).SetInt(bigPow10(d.scale)))
 }
 
-// apd converts d, without the digits that are beyond c's precision.
-func (d Decimal) apd(c *apd.ErrDecimal) *apd.Decimal {
-	digits := d.IntegerDigits()
-	mantissa := fromBig(d.big(), d.scale+digits)
-	mantissa = mantissa.Round(min(mantissa.scale, int(c.Ctx.Precision)), HalfUp)
-	return apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(mantissa.big()), int32(digits-mantissa.scale))
+// negligible reports whether adding a term would leave a sum as it is.
+func negligible(term, sum *big.Float) bool {
+	return term.Sign() == 0 || term.MantExp(nil) < sum.MantExp(nil)-int(sum.Prec())
+}
+
+// exp halves x until Taylor's series is short, and squares the sum as often.
+func exp(x *big.Float) *big.Float {
+	halvings := max(x.MantExp(nil)+32, 0)
+	x.SetMantExp(x, -halvings)
+	sum := big.NewFloat(1).SetPrec(x.Prec())
+	for n, term := 2.0, new(big.Float).Set(x); !negligible(term, sum); n++ {
+		sum.Add(sum, term)
+		term.Quo(term.Mul(term, x), big.NewFloat(n))
+	}
+	for range halvings {
+		sum.Mul(sum, sum)
+	}
+	return sum
+}
+
+// ln takes square roots until x is near 1, where the series of ln x = 2 atanh((x-1) / (x+1)) is short.
+func (d Decimal) ln(bits uint) *big.Float {
+	x, z, unit := d.bigFloat(bits), new(big.Float), big.NewFloat(1)
+	roots := 0
+	for ; z.Sub(x, unit).Sign() != 0 && z.MantExp(nil) > -16; roots++ {
+		x.Sqrt(x)
+	}
+	z.Quo(z, x.Add(x, unit))
+	sum, square, term := new(big.Float).Set(z), new(big.Float).Mul(z, z), new(big.Float)
+	for n := 3.0; !negligible(term.Quo(z.Mul(z, square), big.NewFloat(n)), sum); n += 2 {
+		sum.Add(sum, term)
+	}
+	return sum.SetMantExp(sum, roots+1)
 }

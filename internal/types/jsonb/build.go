@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"vorodb/internal/types/limit"
 )
@@ -45,6 +46,13 @@ func (b *Builder) Nest(key string, kind Kind, fill func()) {
 	}
 }
 
+// Expect comes first, if at all. It makes room for a value of some size and so many elements of arrays, which saves the garbage of growing.
+func (b *Builder) Expect(size, elements int) {
+	if b.Fail(limit.Hold(b.Env, size+4*elements)); b.err == nil {
+		b.out, b.ends = make([]byte, 0, size), make([]uint32, 0, elements)
+	}
+}
+
 // Fail records an error, unless there is one already.
 func (b *Builder) Fail(err error) {
 	if b.err == nil {
@@ -52,12 +60,15 @@ func (b *Builder) Fail(err error) {
 	}
 }
 
-// Value returns what has been built.
+// Value returns what has been built. Nothing may be added afterwards.
 func (b *Builder) Value() (Value, error) {
 	if b.check(0); b.err != nil {
 		return "", b.err
 	}
-	return Value(b.out), nil
+	if cap(b.out)-len(b.out) > len(b.out)/4 {
+		return Value(b.out), nil // a copy, which leaves the spare room behind
+	}
+	return Value(unsafe.String(unsafe.SliceData(b.out), len(b.out))), nil
 }
 
 func (b *Builder) check(more int) {
@@ -74,6 +85,9 @@ func (b *Builder) member(key string, write func()) {
 		write()
 		b.ends = append(b.ends, b.offset())
 		return
+	}
+	if b.pairs == nil {
+		b.pairs = make([]pair, 0, 8)
 	}
 	start := b.offset()
 	b.out = append(b.out, key...)

@@ -43,12 +43,19 @@ func Validate(text string) error {
 
 // Parse converts JSON text to the flat form.
 func Parse(env limit.Env, text string) (Value, error) {
-	if err := cmp.Or(Validate(text), limit.Check(env, len(text))); err != nil {
+	if err := Validate(text); err != nil {
 		return "", err
 	}
-	p := parser{scanner: scanner{text}, Builder: Builder{Env: env, out: make([]byte, 0, len(text)+min(len(text), 4096))}}
+	p := parser{scanner: scanner{text}, Builder: Builder{Env: env}}
+	p.Expect(estimate(text))
 	p.value()
 	return p.Value()
+}
+
+// estimate guesses the size of the flat form and the number of elements, from the bytes that may be separators.
+func estimate(text string) (size, elements int) {
+	members, pairs := strings.Count(text, ",")+1, strings.Count(text, ":")
+	return min(len(text)+6*members+4*pairs+16, limit.MaxValueSize), min(max(members-pairs, 1), limit.MaxValueSize/8)
 }
 
 // scanner reads text that is known to be valid.
