@@ -97,7 +97,7 @@ Workloads:` + workloads.String(),
 	flags.StringSliceVar(&f.options.Work, "work", []string{"search"}, "the workloads to run, or all")
 	flags.IntVar(&f.options.Rounds, "rounds", 3, "timed rounds, after one to warm up")
 	flags.DurationVar(&f.options.RoundTime, "round-time", time.Second, "slow work is repeated only as often as fits in this")
-	flags.IntVar(&f.options.WriteRows, "write-rows", 50_000, "rows in the tables of the workloads writer, writes and copy")
+	flags.IntVar(&f.options.WriteRows, "write-rows", 50_000, "rows in the tables of the workloads writes and copy")
 	flags.IntVar(&f.options.JoinRows, "analytic-rows", 1_000_000, "rows in the table of the workload analytic")
 	flags.DurationVar(&f.options.Settle, "settle", 10*time.Second, "a table has settled when its size has been still for this long")
 	flags.BoolVar(&asJSON, "json", false, "print each table as a line of JSON")

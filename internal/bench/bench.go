@@ -44,8 +44,10 @@ type Workload struct {
 
 // Workloads lists what Run can measure, in the order that it does.
 var Workloads = []Workload{
+	{"cold", "the first searches, for servers that have just started on kept tables", (*bench).coldStart},
 	{"search", "the k nearest rows, by each index and by a scan", (*bench).searches},
 	{"scan", "the same with no index built", (*bench).scans},
+	{"floor", "a search against the round trip and memory bandwidth", (*bench).floors},
 	{"filter", "under filters that keep 0.01%, 1%, 10% and 90% of rows", (*bench).filters},
 	{"recall", "with vorodb.recall at 0.9, 0.95 and 0.99", (*bench).recalls},
 	{"curve", "recall against queries a second, with a plot", (*bench).curve},

@@ -15,7 +15,7 @@ import (
 	"vorodb/internal/client"
 )
 
-// scanCounts is the part of a node of EXPLAIN's JSON that IO reads.
+// scanCounts is the part of a node of EXPLAIN's JSON that benchmarks read.
 type scanCounts struct {
 	Index      string  `json:"Index Name"`
 	Random     float64 `json:"Random IOs"`
@@ -23,6 +23,7 @@ type scanCounts struct {
 	Clusters   float64 `json:"Clusters Read"`
 	Rows       float64 `json:"Rows Read"`
 	Distances  float64 `json:"Distances Computed"`
+	Bytes      float64 `json:"Bytes Read"`
 	Plans      []scanCounts
 }
 

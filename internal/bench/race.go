@@ -64,24 +64,32 @@ func (b *bench) race(ctx context.Context, title string, contenders []*contender)
 	return b.raceInto(ctx, &Table{Title: title}, contenders)
 }
 
-func (b *bench) raceInto(ctx context.Context, t *Table, contenders []*contender) error {
+func (b *bench) raceInto(ctx context.Context, t *Table, contenders []*contender) (err error) {
+	if t.Rows, err = b.measure(ctx, t.Title, contenders); err != nil {
+		return err
+	}
+	return b.report(t)
+}
+
+// measure times the contenders in turns, and returns a row for each.
+func (b *bench) measure(ctx context.Context, title string, contenders []*contender) (rows []Row, err error) {
 	defer func() {
 		for _, c := range contenders {
 			c.close(ctx)
 		}
 	}()
 	for round := range b.Rounds + 1 {
-		b.logf("%s: round %d of %d", t.Title, round+1, b.Rounds+1)
+		b.logf("%s: round %d of %d", title, round+1, b.Rounds+1)
 		for _, c := range contenders {
 			if err := c.round(ctx, round == 0, b.RoundTime); err != nil {
-				return fmt.Errorf("%s %s: %w", c.server.name, c.method, err)
+				return nil, fmt.Errorf("%s %s: %w", c.server.name, c.method, err)
 			}
 		}
 	}
 	for _, c := range contenders {
-		t.Rows = append(t.Rows, c.row())
+		rows = append(rows, c.row())
 	}
-	return b.report(t)
+	return rows, nil
 }
 
 func (c *contender) open(ctx context.Context) error {

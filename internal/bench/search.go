@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -97,6 +98,25 @@ func (b *bench) searches(ctx context.Context) error {
 		return err
 	}
 	return b.raceWithScans(ctx, fmt.Sprintf("the %d nearest", b.K), b.plain(), contenders)
+}
+
+// coldStart times the first search, and then the first pass over the queries. It is for servers that have just
+// started on kept tables.
+func (b *bench) coldStart(ctx context.Context) error {
+	contenders, err := b.best(ctx, b.plain(), nil)
+	if err != nil {
+		return err
+	}
+	first, pass := &Table{Title: "the first search"}, &Table{Title: "the first pass over the queries"}
+	for _, c := range contenders {
+		defer c.close(ctx)
+		if err := c.round(ctx, false, 0); err != nil {
+			return err
+		}
+		first.Rows = append(first.Rows, Row{Server: c.server.name, Method: c.method, Rival: c.rival, Mean: c.latencies[0]})
+		pass.Rows = append(pass.Rows, c.row())
+	}
+	return errors.Join(b.report(first), b.report(pass))
 }
 
 func (b *bench) scans(ctx context.Context) error {

@@ -137,50 +137,6 @@ func inserter(table string, rows int, spare []client.Vector, next *int) operatio
 	}
 }
 
-func (b *bench) underWriter(ctx context.Context) error {
-	return b.onScratch(ctx, func(b *bench, spare []client.Vector) error {
-		next := len(b.Data.Base)
-		contenders, err := b.best(ctx, b.plain(), func(c *contender, table string) {
-			c.truth, c.whole, c.count = nil, false, 100*c.count
-			c.around = func(ctx context.Context) (func() error, error) {
-				return repeat(ctx, c.server, 10*time.Millisecond, inserter(table, 10, spare, &next))
-			}
-		})
-		if err != nil {
-			return err
-		}
-		t := &Table{Title: "under 1,000 inserted rows a second, by 99th percentile", cost: func(r Row) float64 { return r.P99 }}
-		return b.raceInto(ctx, t, contenders)
-	})
-}
-
-// repeat runs do at every interval on a connection of its own, until stop is called.
-func repeat(ctx context.Context, s *server, interval time.Duration, do operation) (stop func() error, err error) {
-	conn, err := s.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	stopped, result := make(chan struct{}), make(chan error, 1)
-	go func() {
-		defer conn.Close(ctx)
-		var err error
-		for ticks := time.Tick(interval); err == nil; {
-			select {
-			case <-stopped:
-				result <- nil
-				return
-			case <-ticks:
-				_, err = do(ctx, conn, 0, nil)
-			}
-		}
-		result <- err
-	}()
-	return func() error {
-		close(stopped)
-		return <-result
-	}, nil
-}
-
 func (b *bench) writes(ctx context.Context) error {
 	return b.onScratch(ctx, func(b *bench, spare []client.Vector) error {
 		for _, s := range b.servers {
