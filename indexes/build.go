@@ -1,19 +1,21 @@
 package indexes
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/tphakala/simd/f32"
+	"golang.org/x/sync/errgroup"
 
 	"vorodb/indexes/partition"
 	"vorodb/indexes/points"
 	"vorodb/indexes/space"
 	"vorodb/internal/kernel"
+	"vorodb/internal/sqlerr"
 	"vorodb/pages"
 )
 
@@ -45,7 +47,7 @@ func (m *Model) Build(ctx context.Context, store *pages.Store, source Source) (p
 	var b *builder
 	defer func() {
 		if b != nil {
-			b.stop()
+			_ = b.stop() // an earlier error is being returned
 		}
 		for i := 0; err != nil && i < len(parts); i++ {
 			parts[i].file.MarkObsolete()
@@ -58,7 +60,9 @@ func (m *Model) Build(ctx context.Context, store *pages.Store, source Source) (p
 	flush := func() error {
 		full := b
 		b = nil
-		full.stop()
+		if err := full.stop(); err != nil {
+			return err
+		}
 		part, err := full.write(ctx, store)
 		if err == nil {
 			parts = append(parts, part)
@@ -68,7 +72,7 @@ func (m *Model) Build(ctx context.Context, store *pages.Store, source Source) (p
 	limit := m.PartRows()
 	err = source(func(row uint64, vector []float32) error {
 		if b == nil {
-			b = newBuilder(m, row)
+			b = newBuilder(m, row, points.Cores(ctx))
 		}
 		if b.add(row, vector); b.part.count == limit {
 			return flush()
@@ -89,7 +93,7 @@ type builder struct {
 	filling *batch
 	work    chan *batch
 	spare   chan []float32 // the vectors of finished batches
-	workers sync.WaitGroup
+	workers errgroup.Group
 	seeds   [2]maphash.Seed
 
 	locks []sync.Mutex // one for each cluster's extent, box and gaps
@@ -118,8 +122,8 @@ const (
 	zeroVector
 )
 
-func newBuilder(m *Model, first uint64) *builder {
-	cores, count := runtime.GOMAXPROCS(0), m.centres.Len()
+func newBuilder(m *Model, first uint64, cores int) *builder {
+	count := m.centres.Len()
 	b := &builder{
 		Model: m,
 		part:  &Part{model: m, first: first, clusters: make([]cluster, count)},
@@ -136,7 +140,8 @@ func newBuilder(m *Model, first uint64) *builder {
 		b.part.boxes = points.Set{Dim: 2 * width, Data: slices.Repeat(empty, count)}
 	}
 	for range cores {
-		b.workers.Go((&worker{builder: b}).run)
+		w := &worker{builder: b, encoder: m.layout.NewEncoder(), scores: points.Make(batchRows, len(m.doubts)), residual: make([]float32, m.space.Width)}
+		b.workers.Go(w.run)
 	}
 	return b
 }
@@ -169,12 +174,12 @@ func (b *builder) add(id uint64, vector []float32) {
 }
 
 // stop returns once every batch is coded.
-func (b *builder) stop() {
+func (b *builder) stop() error {
 	if b.filling != nil {
 		b.work <- b.filling
 	}
 	close(b.work)
-	b.workers.Wait()
+	return b.workers.Wait()
 }
 
 // row and record return what is kept of the i-th row of all batches.
@@ -193,17 +198,18 @@ type worker struct {
 	residual []float32
 }
 
-func (w *worker) run() {
-	w.encoder, w.residual = w.layout.NewEncoder(), make([]float32, w.space.Width)
-	w.scores = points.Make(batchRows, len(w.doubts))
+// run takes every batch even after a failure, so that nobody waits for it.
+func (w *worker) run() (err error) {
 	for t := range w.work {
-		w.code(t)
+		err = cmp.Or(err, w.code(t))
 		w.spare <- t.vectors[:0]
 		t.vectors = nil
 	}
+	return err
 }
 
-func (w *worker) code(t *batch) {
+func (w *worker) code(t *batch) (err error) {
+	defer sqlerr.Catch(&err)
 	vectors, size := points.Set{Dim: w.space.Dim, Data: t.vectors}, w.recordBytes()
 	w.mapper.Rows(&w.space, vectors)
 	if w.scorer != nil {
@@ -234,6 +240,7 @@ func (w *worker) code(t *batch) {
 		}
 		t.nodes = w.nodesOf(t.nodes, point, max(int(r.cluster), 0))
 	}
+	return nil
 }
 
 // place picks a point's cluster, and widens that cluster's bounds to hold it.

@@ -28,25 +28,47 @@ func (s *searcher) searchClusters(p *Part) error {
 		return err
 	}
 	reach := s.query.Reach(s.Bound(), p.extent)
-	s.order = s.order[:0]
+	s.part, s.seeds, s.order = p, len(seeds), s.order[:0]
+	blocks := 0
 	for i, bound := range s.bounds[:len(p.clusters)] {
 		switch {
 		case s.Probes > 0 && !slices.Contains(seeds, i): // a cluster that is ruled out still counts as a probe
 			s.order = append(s.order, rank(s.scores[i], i))
 		case bound >= reach || p.clusters[i].entries == 0 || s.beyondCutoff(i, reach):
+			continue
 		case byBound:
 			s.order = append(s.order, rank(max(bound, s.hullBound(p, i)), i))
 		default:
 			s.order = append(s.order, rank(s.scores[i], i))
 		}
+		blocks += p.clusters[i].blocks()
 	}
 	slices.Sort(s.order)
-	for before, next := range s.order {
-		if before+1 < len(s.order) {
-			s.prefetchCluster(p, s.order[before+1].item())
-		}
-		if err := s.visit(p, next.item(), len(seeds)+before); err != nil {
-			return err
+	cost := float64(blocks) * s.model.blockCost()
+	if s.Probes > 0 { // which clusters count must not depend on who is first
+		cost = 0
+	}
+	for len(s.helpers) < mostHelpers(cost) {
+		s.helpers = append(s.helpers, new(searcher))
+	}
+	return s.Share(s, (len(s.order)+maxWave-1)/maxWave, cost)
+}
+
+// Work visits the clusters in s.order, maxWave to a task.
+func (s *searcher) Work(member int, search *Search) error {
+	if member > 0 {
+		h := s.helpers[member-1]
+		h.Search, h.bearing, h.wave, h.waveSize, h.pending = search, s.bearing, h.wave[:0], maxWave, 0
+		s = h
+	}
+	for task, ok := s.NextTask(); ok; task, ok = s.NextTask() {
+		for at := task * maxWave; at < min((task+1)*maxWave, len(s.order)); at++ {
+			if at+1 < len(s.order) {
+				s.prefetchCluster(s.part, s.order[at+1].item())
+			}
+			if err := s.visit(s.part, s.order[at].item(), s.seeds+at); err != nil {
+				return err
+			}
 		}
 	}
 	return s.scanWave()
@@ -54,7 +76,7 @@ func (s *searcher) searchClusters(p *Part) error {
 
 func (s *searcher) prefetchCluster(p *Part, i int) {
 	c := &p.clusters[i]
-	kernel.Prefetch(s.model.centres.At(i))
+	kernel.Prefetch(s.model.centres.At(i)[:s.model.layout.Head])
 	kernel.Prefetch(p.shells[c.firstBlock:][:c.blocks()])
 }
 

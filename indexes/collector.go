@@ -30,6 +30,7 @@ type Collector struct {
 	heap     []Neighbor // the last in order on top
 	after    Neighbor
 	hasAfter bool
+	full     bool
 	limit    Neighbor // only what sorts before it can still be kept
 }
 
@@ -37,7 +38,7 @@ type Collector struct {
 func (c *Collector) Reset(k int) {
 	*c = Collector{k: k, heap: c.heap[:0], limit: Neighbor{math.NaN(), math.MaxUint64}}
 	if k <= 0 {
-		c.limit = Neighbor{math.Inf(-1), 0}
+		c.limit, c.full = Neighbor{math.Inf(-1), 0}, true
 	}
 }
 
@@ -54,8 +55,8 @@ func (c *Collector) Within(radius float64) {
 // Bound returns a distance beyond which nothing can be kept any more. It is NaN while anything can.
 func (c *Collector) Bound() float64 { return c.limit.Distance }
 
-// Full reports whether k neighbours are kept.
-func (c *Collector) Full() bool { return len(c.heap) >= c.k }
+// Full reports whether k neighbours have been found.
+func (c *Collector) Full() bool { return c.full }
 
 // Wants reports whether Add would keep n.
 func (c *Collector) Wants(n Neighbor) bool {
@@ -67,16 +68,24 @@ func (c *Collector) Add(n Neighbor) {
 	if n.Distance > c.limit.Distance || !c.Wants(n) {
 		return
 	}
-	if c.Full() {
+	if len(c.heap) == c.k {
 		c.sink(0, n)
-	} else if c.heap = append(c.heap, n); c.Full() {
+	} else if c.heap = append(c.heap, n); len(c.heap) == c.k {
 		for i := c.k/2 - 1; i >= 0; i-- {
 			c.sink(i, c.heap[i])
 		}
 	} else {
 		return
 	}
-	c.limit = c.heap[0]
+	c.limit, c.full = c.heap[0], true
+}
+
+// handIn moves the neighbours to best, which has the same restrictions, and takes on its bound.
+func (c *Collector) handIn(best *Collector) {
+	for _, n := range c.heap {
+		best.Add(n)
+	}
+	c.heap, c.limit, c.full = c.heap[:0], best.limit, best.full
 }
 
 // sink puts n in the heap at position i or below.

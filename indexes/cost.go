@@ -6,8 +6,14 @@ import (
 	"vorodb/internal/kernel"
 )
 
+// stageCost is about the nanoseconds that one stage of one block takes.
+const stageCost = 28
+
 // ScanCost estimates the nanoseconds that offering rows vectors of dim dimensions takes.
 func ScanCost(rows float64, dim int) float64 { return rows * (5 + float64(dim)/4) }
+
+// FetchCost is the same for one row that is not next to the last.
+func FetchCost(dim int) float64 { return 50 + ScanCost(1, dim) }
 
 // Cost estimates the nanoseconds that Run takes to find k rows when a share of all rows, from 0 to 1, is allowed.
 func Cost(parts []*Part, k int, share float64) float64 {
@@ -19,7 +25,7 @@ func Cost(parts []*Part, k int, share float64) float64 {
 	for _, p := range parts {
 		rows, aside = rows+float64(p.count), aside+float64(len(p.aside))
 	}
-	fetch := m.fetchCost()
+	fetch := FetchCost(m.space.Dim)
 	wanted := min(float64(k), rows*share)
 	cost := aside*share*fetch + m.queryCost()
 	if m.spec.Method == VAFile {
@@ -52,18 +58,25 @@ func ScanIsCheaper(parts []*Part, wanted int) bool {
 	case m.spec.Method == VAFile:
 		cost += rows * m.cellCost()
 	case m.coded():
-		// A block takes about 28 ns a stage, and is ruled out after three stages in five at worst.
+		// A block is ruled out after three stages in five at worst.
 		if n <= rows/maskShare {
 			blocks *= 1 - math.Pow(1-n/rows, kernel.BlockRows)
 		}
-		cost += blocks * float64(len(m.layout.Groups)) * 28 * 3 / 5
+		cost += blocks * float64(len(m.layout.Groups)) * stageCost * 3 / 5
 	default:
 		cost += ScanCost(min(rows, n*maskShare), m.space.Dim) / 2
 	}
-	return n*m.fetchCost() < cost
+	return n*FetchCost(m.space.Dim) < cost
 }
 
-// These estimate the nanoseconds to map a query and score it, to offer one row out of order, and to bound one cell.
-func (m *Model) queryCost() float64 { return float64(len(m.space.Rotation)+len(m.centres.Data)) / 16 }
-func (m *Model) fetchCost() float64 { return 50 + ScanCost(1, m.space.Dim) }
+// blockCost estimates the nanoseconds that a block in a cluster which is read takes.
+func (m *Model) blockCost() float64 {
+	if !m.coded() {
+		return ScanCost(kernel.BlockRows, m.space.Dim)
+	}
+	return stageCost * math.Sqrt(float64(len(m.layout.Groups)))
+}
+
+// These estimate the nanoseconds to map a query and score it, and to bound one cell.
+func (m *Model) queryCost() float64 { return float64(m.queryBytes()) / 32 }
 func (m *Model) cellCost() float64  { return 4 + float64(m.space.Dim)/7 }

@@ -131,6 +131,8 @@ func equal(a, b []Neighbor) bool {
 // TestExact compares every kind of index with a scan, on data made to break bounds.
 func TestExact(t *testing.T) {
 	defer func(saved int) { partMemory = saved }(partMemory)
+	defer func(saved float64) { wakeCost = saved }(wakeCost)
+	wakeCost = 1
 	store := newStore(t)
 	for seed := range *seeds {
 		r := rand.New(rand.NewPCG(uint64(seed), 0))
@@ -162,7 +164,7 @@ func TestExact(t *testing.T) {
 // randomSearch returns a search, and a function that resets its collector.
 func randomSearch(shape *shape, rows *table, metric kernel.Metric) (*Search, func()) {
 	r := shape.Rand
-	s := &Search{Query: shape.vector(), Metric: metric, Table: rows}
+	s := &Search{Query: shape.vector(), Metric: metric, Table: rows, Concurrent: r.IntN(2) == 0}
 	if len(rows.vectors) > 0 && r.IntN(3) == 0 {
 		if row := pick(r, rows.vectors...); row != nil {
 			s.Query = row

@@ -43,9 +43,11 @@ func (t *table) scan(s *Search) ([]Neighbor, error) {
 	for i, vector := range t.vectors {
 		row := t.id(i)
 		if ok, _ := t.Allow(row); ok && vector != nil && (s.Rows == nil || s.Rows.Contains(row)) {
-			if err := s.Offer(row, vector); err != nil {
+			distance, err := s.Distance(vector)
+			if err != nil {
 				return nil, err
 			}
+			s.Add(Neighbor{distance, row})
 		}
 	}
 	return slices.Clone(s.Sorted()), nil

@@ -73,18 +73,22 @@ func (m *Model) derive() {
 		return
 	}
 	m.scorer = m.centres.Scorer()
+	m.layout.Head = kernel.RoundUp(m.scorer.Inputs(), kernel.Columns)
 	m.doubts = make([]float32, m.scorer.Outputs())
 	m.nearness = points.Make(count, m.scorer.Outputs())
 	for i := range count {
 		m.doubts[i] = m.doubt(m.centres.At(i))
 		for j := range i {
-			if square := kernel.SquaredL2(m.centres.At(i), m.centres.At(j)); square > 0x1p-60 {
+			if square := kernel.SquaredL2(m.centres.At(i)[:m.layout.Head], m.centres.At(j)); square > 0x1p-60 {
 				near := (1 - m.rounding()) / float32(math.Sqrt(float64(square)))
 				m.nearness.At(i)[j], m.nearness.At(j)[i] = near, near
 			}
 		}
 	}
 }
+
+// queryBytes returns how much of the model it takes to map a query and score it.
+func (m *Model) queryBytes() int { return 2*len(m.space.Rotation) + 4*m.centres.Len()*m.layout.Head }
 
 // rounding bounds the relative error of a sum over the coordinates of a point.
 func (m *Model) rounding() float32 { return float32(kernel.Rounding(m.space.Width)) }

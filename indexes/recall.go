@@ -141,7 +141,7 @@ func (t *trials) run(q trial) error {
 // searchExactly picks the queries, and notes their neighbours' signs.
 func (t *trials) searchExactly() error {
 	m, s := t.parts[0].model, &t.search
-	*s = searcher{Search: &Search{Metric: m.spec.Metric}, ctx: t.ctx, model: m}
+	*s = searcher{Search: &Search{Metric: m.spec.Metric}, bearing: bearing{ctx: t.ctx, model: m}}
 	s.trace = &trace{signs: map[uint64]signs{}, stages: make([][]float32, len(m.layout.Groups))}
 	defer func() { s.trace = nil }()
 	t.spreads = make([][]float32, 1+len(m.layout.Groups))

@@ -36,18 +36,25 @@ type Stats struct {
 	ClustersRead int64
 	RowsRead     int64 // whose codes or vectors were in what was read of the index
 	Distances    int64 // between full vectors
+	Bytes        int64 // of the model, the codes and the vectors that were looked at
 }
 
-// Search is one query. Set its fields and Reset its Collector; then, in any order, Run it on an index and Offer it
-// the rows that no part covers (best last); then take Sorted. It may be reused, and then allocates nothing.
+// Add adds other's counts to s.
+func (s *Stats) Add(other Stats) {
+	*s = Stats{s.ClustersRead + other.ClustersRead, s.RowsRead + other.RowsRead, s.Distances + other.Distances, s.Bytes + other.Bytes}
+}
+
+// Search is one query. Set its fields and Reset its Collector; then, in any order, Run it on an index and Add
+// the rows that no part covers (best last); then take Sorted. It may be reused, and then allocates only for a team.
 type Search struct {
 	Collector
 	Query   []float32
 	Metric  kernel.Metric
 	Weights *kernel.Weights // if not nil, the distance is Mahalanobis's, and Metric is L2
 
-	Table Table
-	Rows  *rowset.Set // if not nil, only these rows are wanted; the fewer, the less is read
+	Table      Table
+	Concurrent bool        // several goroutines may use Table at once
+	Rows       *rowset.Set // if not nil, only these rows are wanted; the fewer, the less is read
 
 	// Any of these makes Run approximate; it still fills the collector. The caller leaves them zero under a filter.
 	Recall float64 // the mean recall to aim at; 0 and 1 are exact
@@ -56,15 +63,11 @@ type Search struct {
 
 	IO    *pages.Counter
 	Stats Stats // only ever added to
-}
 
-// Offer computes the distance of an allowed row and collects it. A vector of the wrong length is pgvector's error.
-func (s *Search) Offer(row uint64, vector []float32) error {
-	distance, err := s.Distance(vector)
-	if err == nil {
-		s.Add(Neighbor{distance, row})
-	}
-	return err
+	tasks     tasks // of a Share that has no team
+	team      *team
+	helpers   []*Search
+	spareHeap []Neighbor
 }
 
 // Distance returns the distance from the query to vector.
@@ -73,6 +76,7 @@ func (s *Search) Distance(vector []float32) (float64, error) {
 		return 0, sqlerr.New(sqlerr.DataException, "different vector dimensions %d and %d", len(vector), len(s.Query))
 	}
 	s.Stats.Distances++
+	s.Stats.Bytes += 4 * int64(len(vector))
 	if s.Weights != nil {
 		return s.Weights.Distance(vector, s.Query), nil
 	}
@@ -93,44 +97,62 @@ func (s *Search) Run(ctx context.Context, parts []*Part) error {
 	r.Search, r.ctx, r.model = s, ctx, parts[0].model
 	r.cutoffs, r.pending = cutoffs, 0
 	err = r.run(parts)
-	r.Search, r.ctx, r.pilot.Table = nil, nil, nil
+	r.Search, r.pilot.Table = nil, nil
+	r.forget()
 	searchers.Put(r)
 	return err
 }
 
+// forget lets go of what the searcher and its helpers were given.
+func (s *searcher) forget() {
+	s.ctx, s.model, s.part = nil, nil, nil
+	for _, h := range s.helpers {
+		h.bearing = bearing{}
+	}
+}
+
 var searchers = sync.Pool{New: func() any { return new(searcher) }}
 
-// searcher is the working memory of one Run.
+// searcher is the working memory of one Run, or of a helper in it.
 type searcher struct {
 	*Search
-	ctx    context.Context
-	model  *Model
-	mapper space.Mapper
-	query  space.Query
+	bearing
+	mapper  space.Mapper
+	helpers []*searcher
 
 	fetched [16]fetched
 	pending int // how many of fetched are yet to be offered
 	single  [1]uint64
 
-	scores, bounds []float32 // for each cluster
-	nearest        []int     // the clusters with the least scores
-	order          []ranked  // clusters to visit
 	zeros, scratch []float32
+	slots          []uint32
 
 	pilot  Search // if the search has weights
 	centre []float32
-
-	cutoffs signs  // if the search aims at a recall
-	trace   *trace // if it serves a calibration
-
-	slots  []uint32
-	masked bool
-	mask   []uint16 // if masked, for each block the entries that are wanted
+	trace  *trace // if it serves a calibration
 
 	wave       []scan
 	waveSize   int
 	candidates rankHeap
 	gridRows   []uint64 // the rows of a VA-File's candidates
+}
+
+// bearing is what a search works out before it visits a part's clusters. Its helpers only read it.
+type bearing struct {
+	ctx     context.Context
+	model   *Model
+	part    *Part
+	query   space.Query
+	probe   kernel.Probe
+	cutoffs signs // if the search aims at a recall
+
+	scores, bounds []float32 // for each cluster
+	nearest        []int     // the clusters with the least scores
+	seeds          int       // how many of those were visited first
+	order          []ranked  // the clusters to visit after them
+
+	masked bool
+	mask   []uint16 // if masked, for each block the entries that are wanted
 }
 
 func (s *searcher) run(parts []*Part) error {
@@ -169,7 +191,9 @@ func (s *searcher) run(parts []*Part) error {
 func (s *searcher) searchPoints(parts []*Part) error {
 	m := s.model
 	search := s.searchGrid
+	s.Stats.Bytes += int64(m.queryBytes())
 	if m.scorer != nil {
+		s.probe.Reset(&m.layout, s.query.Point)
 		s.scores = append(s.scores[:0], m.doubts...)
 		m.scorer.Apply(s.scores, s.query.Point)
 		s.nearest = nearestCentres(s.nearest[:0], s.scores[:m.centres.Len()], planes)

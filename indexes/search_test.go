@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +37,7 @@ func blobs(n, dim, rank int, shift float64) (*table, [][]float32) {
 	return newTable(all[:n]), all[n:]
 }
 
-func (s *Search) nearest(t testing.TB, parts []*Part, query []float32, k int) []Neighbor {
+func (s *Search) find(t testing.TB, parts []*Part, query []float32, k int) []Neighbor {
 	s.Query = query
 	s.Reset(k)
 	if err := s.Run(t.Context(), parts); err != nil {
@@ -70,7 +71,7 @@ func TestBoundsPrune(t *testing.T) {
 		_, parts := build(t, newStore(t), words[0], c.metric, words[1:], rows, 4000)
 		s := Search{Metric: c.metric, Table: rows}
 		for _, query := range queries[:20] {
-			got := slices.Clone(s.nearest(t, parts, query, 10))
+			got := slices.Clone(s.find(t, parts, query, 10))
 			plain := Search{Metric: c.metric, Query: query}
 			if plain.Reset(10); !equal(got, must(rows.scan(&plain))) {
 				t.Errorf("%+v: wrong answer", c)
@@ -88,7 +89,7 @@ func TestEqualVectorsCostOneDistance(t *testing.T) {
 	rows.hidden = func(row uint64) bool { return row == 3 || row == 501 }
 	_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, len(rows.vectors))
 	s := Search{Table: rows}
-	if got := s.nearest(t, parts, rows.vectors[3], 3); !equal(got, []Neighbor{{0, 500}, {0, 502}, {0, 503}}) || s.Stats.Distances > minBatch {
+	if got := s.find(t, parts, rows.vectors[3], 3); !equal(got, []Neighbor{{0, 500}, {0, 502}, {0, 503}}) || s.Stats.Distances > minBatch {
 		t.Errorf("got %v with %d distances", got, s.Stats.Distances)
 	}
 }
@@ -102,7 +103,7 @@ func TestMixedLengths(t *testing.T) {
 		t.Errorf("got error %v", err)
 	}
 	rows.hidden = func(row uint64) bool { return len(rows.vectors[row]) == 2 }
-	if got := s.nearest(t, parts, []float32{0, 0, 0}, 5); !equal(got, []Neighbor{{1, 4}, {math.Sqrt(14), 1}}) {
+	if got := s.find(t, parts, []float32{0, 0, 0}, 5); !equal(got, []Neighbor{{1, 4}, {math.Sqrt(14), 1}}) {
 		t.Errorf("got %v", got)
 	}
 	if nulls := slices.Collect(parts[0].Nulls().All()); !slices.Equal(nulls, []uint64{2}) {
@@ -116,8 +117,8 @@ func TestRecall(t *testing.T) {
 	for _, recall := range []float64{0.9, 0.99} {
 		exact, rough, found := Search{Table: rows}, Search{Table: rows, Recall: recall}, 0
 		for _, query := range queries {
-			want := exact.nearest(t, parts, query, 10)
-			for _, n := range rough.nearest(t, parts, query, 10) {
+			want := exact.find(t, parts, query, 10)
+			for _, n := range rough.find(t, parts, query, 10) {
 				if slices.Contains(want, n) {
 					found++
 				}
@@ -153,7 +154,7 @@ func TestCrowdedDataIsRefined(t *testing.T) {
 	rows, queries := blobs(1200, 1000, 0, 0)
 	_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, 1200)
 	s := Search{Table: rows}
-	if s.nearest(t, parts, queries[0], 10); s.Stats.Distances > 100 {
+	if s.find(t, parts, queries[0], 10); s.Stats.Distances > 100 {
 		t.Errorf("%d distances", s.Stats.Distances)
 	}
 }
@@ -175,14 +176,14 @@ func TestProbesAndLevels(t *testing.T) {
 		}
 		for _, s := range []*Search{{Probes: 1}, {Level: 4}} {
 			s.Table = rows
-			got := s.nearest(t, parts, queries[0], 5)
+			got := s.find(t, parts, queries[0], 5)
 			if slices.ContainsFunc(got, func(n Neighbor) bool { return clusterOf[n.Row] != clusterOf[got[0].Row] }) || s.Stats.ClustersRead != 1 {
 				t.Errorf("%s: %v are not from one cluster", method, got)
 			}
 		}
 		for _, s := range []*Search{{Probes: 1}, {Probes: 12}, {Level: 1}, {Level: 3}, {Level: 9}} {
 			s.Table = rows
-			if got := s.nearest(t, parts, queries[0], 1999); len(slices.Compact(got)) != 1999 {
+			if got := s.find(t, parts, queries[0], 1999); len(slices.Compact(got)) != 1999 {
 				t.Errorf("%s, probes %d, level %d: the limit is not filled", method, s.Probes, s.Level)
 			}
 		}
@@ -197,7 +198,7 @@ func TestSearchAllocatesNothing(t *testing.T) {
 		few.Add(20 * row)
 	}
 	for _, s := range []*Search{{Table: rows}, {Table: rows, Rows: few}} {
-		if n := testing.AllocsPerRun(100, func() { s.nearest(t, parts, queries[0], 10) }); n > 0 {
+		if n := testing.AllocsPerRun(100, func() { s.find(t, parts, queries[0], 10) }); n > 0 {
 			t.Errorf("%v allocations", n)
 		}
 	}
@@ -207,7 +208,7 @@ func TestClusterIsOneRandomIO(t *testing.T) {
 	rows, queries := blobs(4000, 64, 4, 0)
 	_, parts := build(t, newStore(t), "kmeans", kernel.L2, []string{"codes=off", "clusters=8"}, rows, 4000)
 	s := Search{Table: rows, IO: new(pages.Counter), Probes: 1}
-	s.nearest(t, parts, queries[0], 10)
+	s.find(t, parts, queries[0], 10)
 	if want := s.Stats.RowsRead * (4*64 + 8) / pages.Size; s.IO.Random != 1 || s.IO.Sequential < want-1 || s.IO.Sequential > want+1 {
 		t.Errorf("%d rows took %+v", s.Stats.RowsRead, s.IO)
 	}
@@ -248,6 +249,69 @@ func TestFailuresLeaveNoFile(t *testing.T) {
 	}
 	if _, err := model.Open(model.File()); !sqlerr.Is(err, sqlerr.DataCorrupted) {
 		t.Errorf("opening a model as a part gave %v", err)
+	}
+}
+
+func TestPanicInABuildIsAnError(t *testing.T) {
+	rows, _ := blobs(2000, 8, 8, 0)
+	store := newStore(t)
+	model, _ := build(t, store, "rpcl", kernel.L2, nil, rows, 2000)
+	model.layout.Groups[0] = 99
+	if _, err := model.Build(t.Context(), store, rows.source(0, 2000)); !sqlerr.Is(err, sqlerr.InternalError) {
+		t.Errorf("got error %v", err)
+	}
+}
+
+// relay is a job whose leader waits until a helper has taken a task.
+type relay struct {
+	joined chan struct{}
+	helper func(s *Search) error
+}
+
+func (r relay) Work(member int, s *Search) error {
+	if member == 0 {
+		<-r.joined
+		s.Add(Neighbor{2, 20})
+		return nil
+	}
+	s.NextTask()
+	close(r.joined)
+	return r.helper(s)
+}
+
+func TestTeam(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	s := Search{Concurrent: true}
+	s.Reset(3)
+	s.Add(Neighbor{3, 30})
+	s.Add(Neighbor{4, 40})
+	share := func(helper func(*Search) error) error { return s.Share(relay{make(chan struct{}), helper}, 2, 1e9) }
+	err := share(func(h *Search) error {
+		h.Add(Neighbor{1, 10})
+		h.Stats.Distances++
+		return nil
+	})
+	if want := []Neighbor{{1, 10}, {2, 20}, {3, 30}}; err != nil || s.Stats.Distances != 1 || !equal(s.Sorted(), want) {
+		t.Errorf("got %v after %d distances, and error %v", s.Sorted(), s.Stats.Distances, err)
+	}
+	if err := share(func(*Search) error { return io.EOF }); !errors.Is(err, io.EOF) {
+		t.Errorf("a helper's error became %v", err)
+	}
+	if err := share(func(*Search) error { panic("in a helper") }); !sqlerr.Is(err, sqlerr.InternalError) {
+		t.Errorf("a helper's panic became %v", err)
+	}
+}
+
+func TestCentresAreTrimmed(t *testing.T) {
+	rows, _ := blobs(4000, 200, 6, 0)
+	r := rand.New(rand.NewPCG(1, 1))
+	for _, v := range rows.vectors {
+		for j := range v {
+			v[j] += float32(r.NormFloat64()) / 4
+		}
+	}
+	if model, _ := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, 4000); model.layout.Head >= model.space.Width {
+		t.Errorf("centres have %d of %d components", model.layout.Head, model.space.Width)
 	}
 }
 
@@ -311,7 +375,7 @@ func BenchmarkSearch(b *testing.B) {
 			s := Search{Table: rows}
 			b.Run("index", func(b *testing.B) {
 				for i := 0; b.Loop(); i++ {
-					s.nearest(b, parts, queries[i%len(queries)], 10)
+					s.find(b, parts, queries[i%len(queries)], 10)
 				}
 			})
 			b.Run("scan", func(b *testing.B) {

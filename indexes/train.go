@@ -121,10 +121,34 @@ func (m *Model) fit(ctx context.Context, sample points.Set, longest float64) err
 		data = points.Make(1, data.Dim)
 	}
 	labels, err := m.partition(ctx, data)
-	if err == nil && coded {
-		m.fitCodes(data, labels)
+	if err != nil || !coded {
+		return err
 	}
-	return err
+	if len(m.space.Rotation) > 0 && m.spec.Levels == 0 {
+		m.trimCentres(data, labels)
+	}
+	m.fitCodes(data, labels)
+	return nil
+}
+
+// trimCentres zeroes the centres' trailing components, where they hardly differ, so that searches can skip those.
+// That may lengthen the squared residuals by a twentieth.
+func (m *Model) trimCentres(data points.Set, labels []int) {
+	head := data.Dim
+	for ; head > kernel.Columns; head -= kernel.Columns {
+		var loss float32
+		for i, label := range labels {
+			centre := m.centres.At(label)
+			cut := kernel.Dot(centre[head-kernel.Columns:], centre[head-kernel.Columns:])
+			loss += cut / (cut + kernel.SquaredL2(data.At(i), centre) + 0x1p-100)
+		}
+		if loss > float32(len(labels))/20 {
+			break
+		}
+	}
+	for i := range m.centres.Len() {
+		clear(m.centres.At(i)[head:])
+	}
 }
 
 // partition sets the centres and the trees, and returns the clusters of the first points of data.

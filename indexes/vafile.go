@@ -104,7 +104,7 @@ func (s *searcher) filterGrid(p *Part) (rows []uint64, err error) {
 	ceilings.Reset(s.k)
 	limit := s.gridLimit(p, s.Bound())
 	s.candidates, s.bounds, rows = s.candidates[:0], s.bounds[:0], s.gridRows[:0]
-	s.Stats.RowsRead += int64(g.count)
+	s.Stats.Add(Stats{RowsRead: int64(g.count), Bytes: int64(g.count * size)})
 	var run []byte
 	done, next, far := 0, 0, make([]float32, 1) // s.bounds holds the lower bounds of the rows in run
 	for row := range g.rows.All() {

@@ -35,7 +35,7 @@ func (s *searcher) joinWave(p *Part, i int, reach float32) error {
 	}
 	c, layout := &s.wave[:len(s.wave)+1][len(s.wave)], &s.model.layout
 	c.cluster, c.number, c.limit = &p.clusters[i], i, layout.Limit(reach)
-	first, end := s.blocksWithin(p, c.cluster, c.Start(layout, s.query.Point, s.model.centres.At(i), c.blocks()), reach)
+	first, end := s.blocksWithin(p, c.cluster, c.Start(&s.probe, s.model.centres.At(i), c.blocks()), reach)
 	if !c.Select(first, end, s.maskOf(c.cluster)) {
 		return nil
 	}
@@ -72,7 +72,8 @@ func (s *searcher) scanWave() error {
 	for stage, live := 0, true; live && stage < len(s.model.layout.Groups); stage++ {
 		live = false
 		for i := range s.wave {
-			if c := &s.wave[i]; len(c.Live) > 0 && c.Scan(stage, s.stageLimit(stage, c.limit)) {
+			c := &s.wave[i]
+			if s.Stats.Bytes += int64(len(c.Live) * kernel.BlockBytes); len(c.Live) > 0 && c.Scan(stage, s.stageLimit(stage, c.limit)) {
 				if live = true; s.trace != nil {
 					s.trace.stages[stage] = append(s.trace.stages[stage][:0], c.Bounds...)
 				}

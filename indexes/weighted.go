@@ -23,7 +23,8 @@ func (s *searcher) aim(parts []*Part) (centre []float32, excess float64, err err
 	s.pilot.Reset(pilotRows)
 	s.Search = &s.pilot
 	err = s.run(parts[:1])
-	s.Search, search.Stats.Distances = search, search.Stats.Distances+s.pilot.Stats.Distances
+	s.Search = search
+	s.Stats.Add(Stats{Distances: s.pilot.Stats.Distances, Bytes: s.pilot.Stats.Bytes})
 	if err != nil || !s.pilot.Full() {
 		return s.Query, 0, err
 	}

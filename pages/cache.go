@@ -111,6 +111,9 @@ func (c *cache) load(f *File, first, end int) (*run, error) {
 	if err := f.load(r.data, first); err != nil {
 		return nil, err
 	}
+	if c.hasRoom(int64(len(r.data))) { // it will stay for long
+		useHugePages(r.data)
+	}
 	c.add(r)
 	return r, nil
 }

@@ -91,6 +91,14 @@ func (f *File) readSlow(c *Counter, offset int64, length int) ([]byte, error) {
 	return r.slice(offset, length), nil
 }
 
+// Warm puts the file in the cache, if that has room to spare, so that its first readers do not wait.
+// A page that cannot be read is left for them to report.
+func (f *File) Warm() {
+	if c, size := f.store.cache, int64(f.Pages())*Size; size > 0 && size <= c.capacity/16 && c.hasRoom(size) {
+		_, _ = c.load(f, 0, f.Pages())
+	}
+}
+
 // span returns the pages under a range of bytes. Ranges come from stored data, so one that is out of bounds is damage.
 func (f *File) span(offset int64, length int) (first, end int, err error) {
 	if offset < 0 || length < 0 || int64(length) > int64(len(f.sums))*Size-offset {

@@ -25,7 +25,10 @@ func (c *Conn) linger() {
 }
 
 func (c *Conn) spinOn(fd uintptr) {
-	for began := time.Now(); c.server.awake.Load() <= c.server.spare && time.Since(began) < lingerTime; {
+	for began := time.Now(); time.Since(began) < lingerTime; {
+		if c.server.awake.Load() > c.server.spare {
+			return // which says nothing of the client
+		}
 		if poll(fd, readable) {
 			c.backoff /= 2
 			return

@@ -63,7 +63,7 @@ func (s *step) addCounts(m *measure, indexed bool) {
 		s.details = append(s.details, field{"Clusters Read", m.search.ClustersRead}, field{"Rows Read", m.search.RowsRead})
 	}
 	if m.search != nil {
-		s.details = append(s.details, field{"Distances Computed", m.search.Distances})
+		s.details = append(s.details, field{"Distances Computed", m.search.Distances}, field{"Bytes Read", m.search.Bytes})
 	}
 	s.details = append(s.details,
 		field{"Random IOs", m.io.Random}, field{"Sequential IOs", m.io.Sequential},

@@ -1,13 +1,15 @@
-// Package points holds many vectors of one length in one slice, and works on them with all cores.
+// Package points holds many vectors of one length in one slice, and works on them with several cores.
 package points
 
 import (
 	"context"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"vorodb/internal/kernel"
+	"vorodb/internal/sqlerr"
 )
 
 // Set is a list of points.
@@ -52,30 +54,42 @@ func (s Set) Scorer() *kernel.Matrix {
 	return kernel.NewMatrix(s.Data, s.Dim, -1, halves)
 }
 
+type backgroundKey struct{}
+
+// Background returns a context whose work leaves half of the cores to others.
+func Background(ctx context.Context) context.Context {
+	return context.WithValue(ctx, backgroundKey{}, true)
+}
+
+// Cores returns how many cores the work of ctx may keep busy.
+func Cores(ctx context.Context) int {
+	if ctx.Value(backgroundKey{}) != nil {
+		return max(runtime.GOMAXPROCS(0)/2, 1)
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
 // Map applies m to every point, and calls each with the point's number and image, which is valid during the call.
 // Calls are concurrent, but their arguments do not depend on the number of cores.
 func (s Set) Map(ctx context.Context, m *kernel.Matrix, each func(i int, image []float32)) error {
 	const batch = 48
 	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), s.Len()/batch+1) {
-		workers.Go(func() {
+	var workers errgroup.Group
+	for range min(Cores(ctx), s.Len()/batch+1) {
+		workers.Go(func() (err error) {
+			defer sqlerr.Catch(&err)
 			images := Make(batch, m.Outputs())
-			for ctx.Err() == nil {
-				first := int(next.Add(batch)) - batch
-				if first >= s.Len() {
-					return
-				}
+			for first := int(next.Add(batch)) - batch; first < s.Len() && ctx.Err() == nil; first = int(next.Add(batch)) - batch {
 				some := s.Slice(first, first+batch)
 				m.Apply(images.Data, some.Data)
 				for i := range some.Len() {
 					each(first+i, images.At(i))
 				}
 			}
+			return context.Cause(ctx)
 		})
 	}
-	workers.Wait()
-	return context.Cause(ctx)
+	return workers.Wait()
 }
 
 // Project returns the inner products of each point of s with all the points of onto.

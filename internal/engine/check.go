@@ -40,7 +40,7 @@ func damaged(format string, args ...any) error {
 }
 
 func (v *View) check(ctx context.Context, sh *shelf) (err error) {
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	if sh.damage != nil {
 		return sh.damage
 	}

@@ -9,6 +9,7 @@ import (
 
 	"vorodb/internal/catalog"
 	"vorodb/internal/rowset"
+	"vorodb/internal/sqlerr"
 	"vorodb/pages"
 )
 
@@ -243,7 +244,7 @@ func (e *Engine) enqueue(change func(next *state)) (g *group, err error) {
 			err = e.fail(err)
 		}
 	}()
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	next := e.head.successor()
 	change(next)
 	e.head = next

@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/tidwall/btree"
 
+	"vorodb/indexes/points"
 	"vorodb/internal/catalog"
 	"vorodb/internal/engine/lock"
 	"vorodb/internal/sqlerr"
@@ -82,7 +83,7 @@ func Open(dir string, opts Options) (*Engine, error) {
 		return nil, errors.Join(err, e.release())
 	}
 	var ctx context.Context
-	ctx, e.stopUpkeep = context.WithCancel(context.Background())
+	ctx, e.stopUpkeep = context.WithCancel(points.Background(context.Background()))
 	for in := lane(0); in < laneCount && !opts.NoUpkeep; in++ {
 		e.upkeep.Go(func() { e.keepUp(ctx, in) })
 	}

@@ -110,9 +110,15 @@ func (m *matcher) part(p *part) error {
 
 func (m *matcher) addDense(first RowID, words []uint64) {
 	shift, carry := first%64, uint64(0)
-	for _, word := range words {
-		m.add(first, word<<shift|carry)
-		first, carry = first+64, word>>(64-shift)
+	for len(words) > 0 {
+		m.enter(first)
+		into := m.words[first/64%rowset.LeafWords:]
+		n := min(len(words), len(into))
+		for i, word := range words[:n] {
+			into[i] |= word<<shift | carry
+			carry = word >> 1 >> (63 - shift)
+		}
+		first, words = first+64*RowID(n), words[n:]
 	}
 	m.add(first, carry)
 }
@@ -133,19 +139,22 @@ func (m *matcher) addSparse(p *part, first int, words []uint64) error {
 
 // add ors word into the word that holds id.
 func (m *matcher) add(id RowID, word uint64) {
-	if word != 0 && id-m.leaf >= rowset.LeafIDs {
+	if word != 0 {
+		m.enter(id)
+		m.words[id/64%rowset.LeafWords] |= word
+	}
+}
+
+// enter moves on to the leaf that spans id.
+func (m *matcher) enter(id RowID) {
+	if id-m.leaf >= rowset.LeafIDs {
 		m.flush()
 		m.leaf = id - id%rowset.LeafIDs
 	}
-	m.words[id/64%rowset.LeafWords] |= word
 }
 
 func (m *matcher) flush() {
-	live, deleted := m.view.storeOf(m.leaf).live.Leaf(m.leaf), m.view.deleted.Leaf(m.leaf)
-	within := live
-	if m.within != nil {
-		within = m.within.Leaf(m.leaf)
-	}
+	live, deleted, within := m.view.leaves(m.leaf, m.within)
 	for i := range m.words {
 		m.words[i] &= live[i] & within[i] &^ deleted[i]
 	}

@@ -2,11 +2,7 @@ package engine
 
 import (
 	"context"
-	"runtime"
 	"sync"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"vorodb/indexes"
 	"vorodb/internal/kernel"
@@ -36,8 +32,8 @@ type Search struct {
 	Recall        float64 // 0 or 1 for the exact answer
 	Probes, Level int     // 0 for the exact answer
 
-	Counter                           *pages.Counter
-	ClustersRead, RowsRead, Distances int64 // Nearest adds to them
+	Counter       *pages.Counter
+	indexes.Stats // Nearest adds to them
 }
 
 // searcher is the memory of one search.
@@ -46,6 +42,9 @@ type searcher struct {
 	request *Search
 	search  indexes.Search
 	parts   []*indexes.Part
+
+	ctx          context.Context // of a scan
+	lo, hi, step RowID           // its rows, and how many ids make a task
 }
 
 var searchers = sync.Pool{New: func() any { return new(searcher) }}
@@ -65,7 +64,9 @@ func newSearcher(v *View, q *Search) (*searcher, error) {
 	if q.Radius != nil {
 		s.Within(*q.Radius)
 	}
-	return r, r.reset(v, q.Counter, q.Index, q.Column)
+	err := r.reset(v, q.Counter, q.Index, q.Column)
+	s.Concurrent = q.Filter == nil && r.column[0] >= 0
+	return r, err
 }
 
 // Allow reports whether a row is wanted, as indexes.Table asks.
@@ -80,22 +81,52 @@ func (r *searcher) Allow(row RowID) (bool, error) {
 	return q.Filter(id)
 }
 
-// scan offers the rows from lo up to hi. The filter is asked only about a row that would count, or else be an error.
+// taskCost is about the nanoseconds that one task of a scan takes.
+const taskCost = 20_000
+
+// scan offers the rows from lo up to hi.
 func (r *searcher) scan(ctx context.Context, lo, hi RowID) error {
-	return r.each(ctx, lo, hi, r.request.Within, func(row RowID, vector []float32) error {
+	q, rows := r.request, min(int(hi-lo), r.view.Rows())
+	each := indexes.ScanCost(1, len(q.Query))
+	if q.Within != nil && q.Within.Len() < rows {
+		rows, each = q.Within.Len(), indexes.FetchCost(len(q.Query))
+	}
+	cost := float64(rows) * each
+	tasks := int(cost/taskCost) + 1
+	r.ctx, r.lo, r.hi, r.step = ctx, lo, hi, (hi-lo)/RowID(tasks)+1
+	return r.search.Share(r, tasks, cost)
+}
+
+// Work does a member's share of a scan. The filter is asked only about a row that would count, or else be an error.
+func (r *searcher) Work(member int, s *indexes.Search) error {
+	reader, q := &r.vectorReader, r.request
+	if member > 0 {
+		helper := searchers.Get().(*searcher)
+		defer searchers.Put(helper)
+		reader = &helper.vectorReader
+		_ = reader.reset(r.view, nil, q.Index, q.Column) // it has not failed for r
+	}
+	offer := func(row RowID, vector []float32) error {
 		if vector == nil {
 			return nil
 		}
-		distance, mismatch := r.search.Distance(vector)
+		distance, mismatch := s.Distance(vector)
 		n := indexes.Neighbor{Distance: distance, Row: row}
-		if filter := r.request.Filter; filter != nil && (mismatch != nil || r.search.Wants(n)) {
-			if ok, err := filter(r.view.actual(row)); !ok || err != nil {
+		if q.Filter != nil && (mismatch != nil || s.Wants(n)) {
+			if ok, err := q.Filter(r.view.actual(row)); !ok || err != nil {
 				return err
 			}
 		}
-		r.search.Add(n)
+		s.Add(n)
 		return mismatch
-	})
+	}
+	for task, ok := s.NextTask(); ok; task, ok = s.NextTask() {
+		from := r.lo + RowID(task)*r.step
+		if err := reader.each(r.ctx, min(from, r.hi), min(from+r.step, r.hi), q.Within, offer); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Nearest appends to dst the first s.K rows that qualify, in order. A row of another length than the query is an error.
@@ -122,66 +153,14 @@ func (v *View) Nearest(ctx context.Context, s *Search, dst []Neighbor) ([]Neighb
 		}
 	}
 	if end := v.final(v.own.next); err == nil && covered < end {
-		err = r.scanOnAllCores(ctx, covered, end)
+		err = r.scan(ctx, covered, end)
 	}
 	if err != nil {
 		return dst, err
 	}
-	s.ClustersRead += r.search.Stats.ClustersRead
-	s.RowsRead += r.search.Stats.RowsRead
-	s.Distances += r.search.Stats.Distances
+	s.Add(r.search.Stats)
 	for _, n := range r.search.Sorted() {
 		dst = append(dst, Neighbor{n.Distance, v.actual(n.Row)})
 	}
 	return dst, nil
-}
-
-// taskFloats is how many components a goroutine scans at a time: enough to be worth waking one for.
-const taskFloats = 1 << 19
-
-// scanning counts the goroutines in long scans, so that a busy server starts no helpers.
-var scanning atomic.Int64
-
-func (r *searcher) scanOnAllCores(ctx context.Context, lo, hi RowID) error {
-	q, perRow := r.request, len(r.request.Query)+16
-	rows := min(int(hi-lo), r.view.Rows())
-	if q.Within != nil {
-		rows = min(rows, q.Within.Len())
-	}
-	tasks := rows * perRow / taskFloats
-	if tasks < 2 || q.Filter != nil || q.Counter != nil { // a counter must see pages in order
-		return r.scan(ctx, lo, hi)
-	}
-	helpers := make([]*searcher, max(min(tasks-1, runtime.GOMAXPROCS(0)-1-int(scanning.Load())), 0))
-	scanning.Add(int64(1 + len(helpers)))
-	defer scanning.Add(-int64(1 + len(helpers)))
-
-	group, ctx := errgroup.WithContext(ctx)
-	var next atomic.Uint64
-	step := (hi-lo)/RowID(tasks) + 1
-	work := func(r *searcher) (err error) {
-		defer catch(&err)
-		for from := lo + next.Add(step) - step; err == nil && from < hi; from = lo + next.Add(step) - step {
-			err = r.scan(ctx, from, min(from+step, hi))
-		}
-		return err
-	}
-	for i := range helpers {
-		helpers[i], _ = newSearcher(r.view, q) // it has not failed for r
-		defer searchers.Put(helpers[i])
-		group.Go(func() error { return work(helpers[i]) })
-	}
-	if err := work(r); err != nil {
-		group.Go(func() error { return err }) // a helper's error, which may have caused it, comes first
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, helper := range helpers {
-		r.search.Stats.Distances += helper.search.Stats.Distances
-		for _, n := range helper.search.Sorted() {
-			r.search.Add(n)
-		}
-	}
-	return nil
 }

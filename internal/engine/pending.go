@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"vorodb/internal/rowset"
+	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/pages"
 )
@@ -159,7 +160,7 @@ func (p *pending) startSpill(ctx context.Context, l *layout) error {
 	p.spill = s
 	go func() {
 		defer close(s.done)
-		defer catch(&s.err)
+		defer sqlerr.Catch(&s.err)
 		s.err = p.tx.Engine().tidyOwn(ctx, l, s.after, &s.files)
 	}()
 	return nil

@@ -122,7 +122,7 @@ func (l *limits) planVectors(s *store, sh *shelf, idle bool) *job {
 		}
 	}
 	// New rows are built together with the parts before them, back to one that is much larger.
-	ratio, small, from, sum := 6, 0, len(sh.parts), uncovered.rows
+	ratio, small, from, sum := 3, 0, len(sh.parts), uncovered.rows
 	if idle {
 		ratio, small = 24, l.tail.rows
 	}

@@ -75,29 +75,31 @@ func (s *Scanner) gather() *part {
 			continue
 		}
 		limit := min(s.batchRows, max(1, int(maxBatchBytes*int64(p.rows)/max(p.bytes, 1))))
-		for end := min(p.hi, s.end); id < end && len(s.IDs) < limit; {
-			word := s.view.word(id)
-			if s.within != nil {
-				word &= s.within.Word(id)
-			}
-			if word >>= id % 64; end-id < 64 {
-				word &= 1<<(end-id) - 1
-			}
-			s.next = min(id+64-id%64, end)
-			for ; word != 0; word &= word - 1 {
-				row := id + RowID(bits.TrailingZeros64(word))
-				if len(s.IDs) == limit {
-					s.next = row
-					break
-				}
-				s.IDs = append(s.IDs, row)
-			}
-			id = s.skip(s.next)
+		for end := min(p.hi, s.end); id < end && len(s.IDs) < limit; id = s.skip(s.next) {
+			s.next = s.gatherLeaf(id, min(end, id-id%rowset.LeafIDs+rowset.LeafIDs), limit)
 		}
 		if len(s.IDs) > 0 {
 			return p
 		}
 	}
+}
+
+// gatherLeaf appends the wanted rows from id up to end, which share a leaf, until there are limit. It returns where it stopped.
+func (s *Scanner) gatherLeaf(id, end RowID, limit int) RowID {
+	live, deleted, within := s.view.leaves(id, s.within)
+	ids := s.IDs
+	defer func() { s.IDs = ids }()
+	for ; id < end; id += 64 - id%64 {
+		i := id / 64 % rowset.LeafWords
+		for word := live[i] & within[i] &^ deleted[i] >> (id % 64); word != 0; word &= word - 1 {
+			row := id + RowID(bits.TrailingZeros64(word))
+			if row >= end || len(ids) == limit {
+				return min(row, end)
+			}
+			ids = append(ids, row)
+		}
+	}
+	return end
 }
 
 // skip returns an id, from id on, before which no row is wanted.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -25,13 +24,6 @@ func (k shelfKind) lane() lane {
 		return vectorLane
 	}
 	return storageLane
-}
-
-// catch, when deferred, turns a panic on one of the engine's own goroutines into an error.
-func catch(err *error) {
-	if r := recover(); r != nil {
-		*err = sqlerr.New(sqlerr.InternalError, "%v", r).WithDetail("%s", debug.Stack())
-	}
 }
 
 // replace puts new parts in the place of adjacent old ones, or at the end if there are none.
@@ -97,7 +89,7 @@ func (e *Engine) tidy(ctx context.Context, t *table, in lane, idle bool) (worked
 	case <-ctx.Done():
 		return false, context.Cause(ctx)
 	}
-	defer catch(&err)
+	defer sqlerr.Catch(&err)
 	session := e.NewSession(0)
 	defer session.Close()
 	for i := 0; ; i++ {
@@ -124,6 +116,9 @@ func (e *Engine) runJob(ctx context.Context, v *View, before shelf, j *job) erro
 	after, err := builder{e, &files, new(progress)}.do(ctx, v, before, j)
 	if err != nil {
 		return err
+	}
+	for _, f := range files {
+		f.Warm()
 	}
 	return e.commit(func(next *state) {
 		t := v.base.table

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"vorodb/indexes"
+	"vorodb/internal/kernel"
 	"vorodb/internal/rowset"
 	"vorodb/internal/types"
 	"vorodb/pages"
@@ -74,13 +75,22 @@ func (r *vectorReader) Vector(row RowID, buffer *[]float32) ([]float32, error) {
 	return r.components(r.key.values[0], buffer), nil
 }
 
+// prefetchBytes is about how much of the vectors to come is asked for from memory.
+const prefetchBytes = 2048
+
 // each yields the vectors of the rows from lo up to hi, and nil for NULL. All ids but those in within are final.
 func (r *vectorReader) each(ctx context.Context, lo, hi RowID, within *RowSet, yield func(RowID, []float32) error) error {
 	v, s := r.view, &r.scanner
 	if r.indexer == nil {
 		s.Reset(v, r.counter, r.column[:], within)
 		return s.each(ctx, v.actual(lo), v.actual(hi), func() error {
-			for i, value := range s.Columns[0] {
+			values := s.Columns[0]
+			ahead := min(1+prefetchBytes/max(values[0].Len(), 256), len(values))
+			for i, value := range values {
+				if i+ahead < len(values) && s.IDs[i+ahead] != s.IDs[i+ahead-1]+1 { // the CPU foresees only adjacent rows
+					next := values[i+ahead].Bytes()
+					kernel.Prefetch(next[:min(len(next), prefetchBytes)])
+				}
 				if err := yield(v.final(s.IDs[i]), r.components(value, &r.widened)); err != nil {
 					return err
 				}

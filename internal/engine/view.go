@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"vorodb/internal/catalog"
 	"vorodb/internal/rowset"
 	"vorodb/internal/sqlerr"
@@ -119,11 +121,16 @@ func (v *View) storeOf(id RowID) *store {
 	return v.base
 }
 
-// word is RowSet.Word for the view's rows.
-func (v *View) word(id RowID) uint64 { return v.storeOf(id).live.Word(id) &^ v.deleted.Word(id) }
+// leaves returns the leaves around id that say which of the view's rows are in within: live & among &^ deleted.
+func (v *View) leaves(id RowID, within *RowSet) (live, deleted, among *[rowset.LeafWords]uint64) {
+	set := &v.storeOf(id).live
+	return set.Leaf(id), v.deleted.Leaf(id), cmp.Or(within, set).Leaf(id)
+}
 
 // Visible reports whether the row is in the view.
-func (v *View) Visible(id RowID) bool { return v.word(id)>>(id%64)&1 != 0 }
+func (v *View) Visible(id RowID) bool {
+	return v.storeOf(id).live.Contains(id) && !v.deleted.Contains(id)
+}
 
 // shelf returns an index over the committed rows, or nil if the view is older than that index.
 func (v *View) shelf(index OID) *shelf {

@@ -67,6 +67,7 @@ type Layout struct {
 	Manhattan bool      // distances are L1, and then no group is visited twice
 	Steps     []float32 // for each dimension, of which there is a multiple of Columns; from 2^-10 to 1
 	Groups    []uint16  // the group that each stage visits; every group has a first visit, and these are in order
+	Head      int       // centres are zero from this dimension on, which is a multiple of Columns
 }
 
 // rounding bounds the relative error of a float32 sum over all dimensions, or over all stages, with room to spare.

@@ -139,7 +139,10 @@ func TestCodes(t *testing.T) {
 				}
 			}
 			var s Scanner
-			s.Start(l, query, make([]float32, dim), blocks)
+			var probe Probe
+			l.Head = Columns * (1 + trial%3)
+			probe.Reset(l, query)
+			s.Start(&probe, make([]float32, dim), blocks)
 			s.Select(0, blocks, mask)
 			s.Load(codes)
 			limit := slices.Sorted(slices.Values(exact))[3]

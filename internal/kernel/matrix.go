@@ -1,5 +1,7 @@
 package kernel
 
+import "slices"
+
 // Lanes is the number of floats that the widest registers hold. Some slices must be a multiple of it long.
 const Lanes = 16
 
@@ -9,22 +11,30 @@ const tileRows = 6
 // then their coefficients input by input.
 type Matrix struct {
 	in, out int
+	stride  int // the length of a vector, of which only the first `in` elements matter
 	panels  []float32
 	short   []int16 // the same, if NewShortMatrix made them
 }
 
-// NewMatrix returns the map whose output i is offsets[i] + scale * <row i, x>. rows holds one row of length in
+// NewMatrix returns the map whose output i is offsets[i] + scale * <row i, x>. rows holds one row of the given length
 // for each output, and offsets may be nil. Outputs of zero are added, up to a multiple of Lanes.
-func NewMatrix(rows []float32, in int, scale float32, offsets []float32) *Matrix {
-	count := len(rows) / in
-	m := &Matrix{in: in, out: RoundUp(count, Lanes)}
-	m.panels = make([]float32, m.out*(in+1))
+func NewMatrix(rows []float32, length int, scale float32, offsets []float32) *Matrix {
+	count := len(rows) / length
+	m := &Matrix{in: 1, out: RoundUp(count, Lanes), stride: length}
+	for row := range slices.Chunk(rows, length) {
+		for j := length; j > m.in; j-- {
+			if row[j-1] != 0 {
+				m.in = j
+			}
+		}
+	}
+	m.panels = make([]float32, m.out*(m.in+1))
 	for i := range count {
 		column := m.panel(i - i%Lanes)[i%Lanes:]
 		if offsets != nil {
 			column[0] = offsets[i]
 		}
-		for j, x := range rows[i*in:][:in] {
+		for j, x := range rows[i*length:][:m.in] {
 			column[(j+1)*Lanes] = scale * x
 		}
 	}
@@ -52,6 +62,9 @@ func RoundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
 func (m *Matrix) panel(output int) []float32 { return m.panels[output*(m.in+1):][:Lanes*(m.in+1)] }
 
+// Inputs returns how many of a vector's first elements matter. The coefficients of the others are all zero.
+func (m *Matrix) Inputs() int { return m.in }
+
 // Outputs returns the length of a result.
 func (m *Matrix) Outputs() int { return m.out }
 
@@ -59,7 +72,7 @@ func (m *Matrix) Outputs() int { return m.out }
 func (m *Matrix) Apply(dst, src []float32) {
 	// A band of inputs stays in the second-level cache while every panel passes over it.
 	band := tileRows * max(1, 8192/m.in)
-	rows := len(src) / m.in
+	rows := len(src) / m.stride
 	dst = dst[:rows*m.out]
 	for first := 0; first < rows; first += band {
 		end := min(first+band, rows)
@@ -70,10 +83,10 @@ func (m *Matrix) Apply(dst, src []float32) {
 				continue
 			}
 			for ; row+tileRows <= end; row += tileRows {
-				active.mulTile(dst[row*m.out+output:], m.out, src[row*m.in:], m.in, panel)
+				active.mulTile(dst[row*m.out+output:], m.out, src[row*m.stride:], m.stride, panel)
 			}
 			for ; row < end; row++ {
-				active.mulRow(dst[row*m.out+output:], m.out, src[row*m.in:], m.in, panel)
+				active.mulRow(dst[row*m.out+output:], m.out, src[row*m.stride:], m.stride, panel)
 			}
 		}
 	}

@@ -17,29 +17,54 @@ type stage = struct {
 	lead int // while more blocks than this are left, the one lookahead places on is prefetched
 }
 
+// weighing is the query's residual in one group, as a Euclidean scan takes it.
+type weighing struct {
+	weights          [Columns]int16
+	unit, bias, size float32
+}
+
+// Probe is a query's point, with what all clusters have in common: past the layout's head, the residual is the point itself.
+type Probe struct {
+	layout *Layout
+	point  []float32
+	rest   float32    // its size past the head
+	groups []weighing // those past the head
+}
+
+// Reset readies p for a point, and reuses its memory.
+func (p *Probe) Reset(l *Layout, point []float32) {
+	p.layout, p.point, p.rest = l, point, 0
+	p.groups = slices.Grow(p.groups[:0], len(l.Steps)/Columns)[:len(l.Steps)/Columns]
+	for g := uint16(l.Head / Columns); int(g) < len(p.groups); g++ {
+		w := &p.groups[g]
+		w.unit, w.bias, w.size = active.weigh(&w.weights, group(point, g), &origin, group(l.Steps, g))
+		p.rest += l.size(group(point, g)[:], origin[:])
+	}
+}
+
 // Scanner bounds the distances from one query to the rows of one cluster. It is not for concurrent use.
 type Scanner struct {
 	Live   []uint32  // the blocks in which some row's bound is below the limit
 	Bounds []float32 // for each row of a live block its last bound, squared unless it is L1
 
-	sums          []float32
-	codes         []byte
-	layout        *Layout
-	query, centre []float32
-	whole, tail   float32 // sizes of the query's residual, and of its groups not yet visited
-	visited       uint16
-	stage         stage
+	sums        []float32
+	codes       []byte
+	probe       *Probe
+	centre      []float32
+	whole, tail float32 // sizes of the query's residual, and of its groups not yet visited
+	visited     uint16
+	stage       stage
 }
 
 // Start readies s for a cluster of so many blocks, and returns the distance from the query to its centre.
-func (s *Scanner) Start(l *Layout, query, centre []float32, blocks int) float32 {
-	rows := blocks * BlockRows
+func (s *Scanner) Start(p *Probe, centre []float32, blocks int) float32 {
+	l, rows := p.layout, blocks*BlockRows
 	if cap(s.sums) < rows {
 		s.sums, s.Bounds, s.Live = make([]float32, 2*rows), make([]float32, 2*rows), make([]uint32, 2*blocks)
 	}
 	s.sums, s.Bounds = s.sums[:rows], s.Bounds[:rows]
-	s.layout, s.query, s.centre, s.visited = l, query, centre, 0
-	s.whole = l.size(query, centre)
+	s.probe, s.centre, s.visited = p, centre, 0
+	s.whole = l.size(p.point[:l.Head], centre) + p.rest
 	s.tail = s.whole
 	return l.length(s.whole)
 }
@@ -91,21 +116,24 @@ func (s *Scanner) blocks(i int) []byte {
 // Scan applies stage i of the cluster's codes, which follows the last one scanned, to the live blocks.
 // It reports whether any is still live.
 func (s *Scanner) Scan(i int, limit float32) bool {
-	l, st := s.layout, &s.stage
+	l, st := s.probe.layout, &s.stage
 	g, rounding := l.Groups[i], l.rounding()
-	query, centre, steps := group(s.query, g), group(s.centre, g), group(l.Steps, g)
-	var size float32
+	query, centre, steps := group(s.probe.point, g), group(s.centre, g), group(l.Steps, g)
+	var unit, bias, size float32
 	scan := active.scanL2
-	if l.Manhattan {
+	switch {
+	case l.Manhattan:
 		for j := range st.query {
 			st.query[j] = query[j] - centre[j]
 		}
 		st.steps, size, scan = *steps, L1Distance(query[:], centre[:]), active.scanL1
-	} else {
-		var unit, bias float32
+	case int(g)*Columns < l.Head:
 		unit, bias, size = active.weigh(&st.weights, query, centre, steps)
-		st.scale, st.bias = -2*unit, -2*unit*(bias+1) // the 1 covers the rounding of bias
+	default:
+		w := &s.probe.groups[g]
+		st.weights, unit, bias, size = w.weights, w.unit, w.bias, w.size
 	}
+	st.scale, st.bias = -2*unit, -2*unit*(bias+1) // the 1 covers the rounding of bias
 	doubt := 2 * rounding * s.whole
 	st.base, st.limit, st.lead = 0, limit, len(s.Live)
 	if g == s.visited {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 // Code is a five-character SQLSTATE.
@@ -72,4 +73,11 @@ func (e *Error) At(offset int) *Error {
 		e.Position = offset + 1
 	}
 	return e
+}
+
+// Catch, when deferred, turns a panic into an error. It is for goroutines that no connection's guard covers.
+func Catch(err *error) {
+	if r := recover(); r != nil {
+		*err = New(InternalError, "%v", r).WithDetail("%s", debug.Stack())
+	}
 }
