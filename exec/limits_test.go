@@ -79,6 +79,12 @@ func TestHugeValuesCountAsMemory(t *testing.T) {
 			t.Errorf("%s gives %.20q", sql, got)
 		}
 	}
+	// Lack of memory is no fault of the row, so COPY must not skip it.
+	expect(t, conn, "CREATE TABLE docs (doc jsonb)", "")
+	document := strings.NewReader("[" + strings.Repeat("1,", 1_000_000) + "1]\n")
+	if _, err := conn.PgConn().CopyFrom(t.Context(), document, "COPY docs FROM STDIN (ON_ERROR ignore)"); !strings.Contains(fmt.Sprint(err), "53200") {
+		t.Errorf("COPY of a large document gives %v", err)
+	}
 	expect(t, conn, "SELECT count(pg_advisory_xact_lock(i % 100)) FROM generate_series(1, 100001) i", "100001")
 	if held := s.SQL().Stats().QueryMemory; held != 0 {
 		t.Errorf("%d bytes are still charged", held)

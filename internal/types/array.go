@@ -24,7 +24,7 @@ const (
 // The limits of an array.
 const (
 	maxArrayDims = 6
-	MaxArrayLen  = 1 << 24
+	maxArrayLen  = 1 << 24
 )
 
 // Dim is one dimension of an array.

@@ -22,14 +22,14 @@ type ArrayBuilder struct {
 
 // NewArrayBuilder makes room for the elements that are expected, which saves the garbage of growing.
 func NewArrayBuilder(env limit.Env, expected int) ArrayBuilder {
-	return ArrayBuilder{env: env, table: make([]byte, 0, 8*min(expected, MaxArrayLen))}
+	return ArrayBuilder{env: env, table: make([]byte, 0, 8*min(expected, maxArrayLen))}
 }
 
 // Add adds the next element in row-major order, and reports whether more may follow.
 func (b *ArrayBuilder) Add(e Value) bool {
 	switch {
 	case b.err != nil:
-	case b.len == MaxArrayLen:
+	case b.len == maxArrayLen:
 		b.err = errArrayLen()
 	default:
 		if b.err = limit.Check(b.env, len(b.table)+len(b.data)+e.Len()); b.err == nil {
@@ -130,7 +130,7 @@ func CountElements(dims []Dim) (int, error) {
 	}
 	n := min(len(dims), 1)
 	for _, d := range dims {
-		if d.Len < 0 || d.Len > MaxArrayLen || n*d.Len > MaxArrayLen {
+		if d.Len < 0 || d.Len > maxArrayLen || n*d.Len > maxArrayLen {
 			return 0, errArrayLen()
 		}
 		if d.Lower < math.MinInt32 || d.Lower+d.Len > math.MaxInt32 {
@@ -142,7 +142,7 @@ func CountElements(dims []Dim) (int, error) {
 }
 
 func errArrayLen() error {
-	return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", MaxArrayLen)
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", maxArrayLen)
 }
 
 func errTooManyDims() error {
@@ -230,7 +230,7 @@ func (a Array) With(env limit.Env, v Value, subscripts ...int) (Value, error) {
 		b.AddRange(a, offset+1, a.Len())
 	case len(dims) > 1:
 		return Null, sqlerr.New(sqlerr.ArraySubscriptError, "array subscript out of range")
-	case max(dims[0].Upper(), subscripts[0])-min(dims[0].Lower, subscripts[0]) >= MaxArrayLen:
+	case max(dims[0].Upper(), subscripts[0])-min(dims[0].Lower, subscripts[0]) >= maxArrayLen:
 		return Null, errArrayLen()
 	case subscripts[0] < dims[0].Lower:
 		b.Add(v)

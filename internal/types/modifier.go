@@ -73,8 +73,8 @@ func (t Type) WithModifiers(mods []int32) (Type, error) {
 // Length returns the n of a varchar(n) or a char(n) that has one.
 func (t Type) Length() int { return int(t.Mod - lengthBias) }
 
-// PrecisionScale returns the modifiers of a numeric that has them.
-func (t Type) PrecisionScale() (precision, scale int) {
+// precisionScale returns the modifiers of a numeric that has them.
+func (t Type) precisionScale() (precision, scale int) {
 	mod := t.Mod - lengthBias
 	return int(mod >> 16), int(mod << 21 >> 21)
 }
@@ -88,7 +88,7 @@ func (t Type) String() string {
 	case t.IsArray():
 		return t.Elem().String() + "[]"
 	case t.Is(Numeric):
-		precision, scale := t.PrecisionScale()
+		precision, scale := t.precisionScale()
 		return fmt.Sprintf("%s(%d,%d)", name, precision, scale)
 	case t.Is(Interval):
 		return name + intervalModifierText(t.Mod)

@@ -48,7 +48,7 @@ var numericCodec = codec{
 }
 
 func fitNumeric(t Type, _ Env, v Value, _ bool) (Value, error) {
-	precision, scale := t.PrecisionScale()
+	precision, scale := t.precisionScale()
 	d := v.Decimal().Round(scale, decimal.HalfUp)
 	if d.IsNaN() || d.IsZero() || d.IsFinite() && d.IntegerDigits() <= precision-scale {
 		return FromDecimal(d)
