@@ -1,17 +1,14 @@
 package exec
 
 import (
-	"bufio"
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"vorodb/exec/copyio"
 	"vorodb/internal/sqlerr"
 	"vorodb/internal/types"
 	"vorodb/planner/command"
-	"vorodb/wire"
 )
 
 // copy is COPY FROM STDIN or COPY TO STDOUT.
@@ -85,24 +82,3 @@ func (p *portal) copyTo(c *command.Copy, columns []copyio.Column, options *copyi
 }
 
 func skip([]types.Value) error { return nil }
-
-// BackupCommand is the one query of a replication connection. Its answer is a COPY of a tar archive of the engine's folder.
-const BackupCommand = "VORODB_BACKUP"
-
-func (s *Session) backup(query string) error {
-	if !strings.EqualFold(strings.Trim(query, " ;\n"), BackupCommand) {
-		return sqlerr.Unsupported("replication").WithHint("Use vorodb backup to copy a running server.")
-	}
-	s.server.log.Info("backup", "pid", s.id, "client", s.conn.RemoteAddr().String())
-	err := s.conn.CopyOut(true, 0, func(data io.Writer) error {
-		buffered := bufio.NewWriterSize(data, 64<<10)
-		if err := s.server.engine.Backup(s.Context(), buffered); err != nil {
-			return err
-		}
-		return buffered.Flush()
-	})
-	if err == nil {
-		s.conn.Complete(BackupCommand, wire.NoCount)
-	}
-	return err
-}

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"time"
 	"unicode/utf8"
@@ -324,4 +325,13 @@ func (s *Session) Close() {
 		s.server.log.Error("cannot drop a session's temporary tables", "pid", s.id, "error", err)
 	}
 	s.rollback()
+}
+
+func inParameter(err error, portal string, index int) error {
+	e := *sqlerr.From(err)
+	e.Where = fmt.Sprintf(`portal "%s" parameter $%d`, portal, index+1)
+	if portal == "" {
+		e.Where = fmt.Sprintf("unnamed portal parameter $%d", index+1)
+	}
+	return &e
 }

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"fmt"
 	"math/bits"
 	"slices"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"vorodb/planner/command"
 	"vorodb/planner/parse"
 	"vorodb/planner/plan"
-	"vorodb/wire"
 )
 
 // statement is a parsed statement, with the plan and the compiled operators of its last use.
@@ -188,16 +186,6 @@ func (s *Session) replan(st *statement, snapshot *engine.Snapshot, params []type
 	return nil
 }
 
-func sameResults(a, b []plan.Result) bool {
-	return slices.EqualFunc(a, b, func(a, b plan.Result) bool { return a.Name == b.Name && a.Type == b.Type })
-}
-
-func errResultChanged() error {
-	err := sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
-	err.Routine = "RevalidateCachedQuery" // by which drivers know to prepare it again
-	return err
-}
-
 var lockModes = [...]engine.LockMode{plan.Reads: engine.AccessShare, plan.LocksRows: engine.RowShare, plan.Writes: engine.RowExclusive}
 
 func (s *Session) lockTables(p *plan.Statement) error {
@@ -223,121 +211,4 @@ func innermost(p *plan.Statement) *plan.Statement {
 		return c.Statement
 	}
 	return p
-}
-
-// resultsOf returns the columns of a statement's rows, and whether it returns any.
-func (s *Session) resultsOf(p *plan.Statement) ([]plan.Result, bool) {
-	if p == nil {
-		return nil, false
-	}
-	switch c := p.Utility.(type) {
-	case nil:
-		return p.Results, p.ReturnsRows()
-	case *command.Show:
-		return s.showResults(c), true
-	case *command.Explain:
-		if c.JSON {
-			return []plan.Result{{Name: "QUERY PLAN", Type: types.JSON}}, true
-		}
-		return textResults("QUERY PLAN"), true
-	case *command.Execute:
-		if st := s.statements[c.Name]; st != nil && st.plan != nil && st.plan.Utility == nil {
-			return s.resultsOf(st.plan)
-		}
-	case *command.Fetch:
-		if cursor := s.portals[c.Name]; cursor != nil && !c.Move {
-			return cursor.results, cursor.returnsRows
-		}
-	}
-	return nil, false
-}
-
-func textResults(names ...string) []plan.Result {
-	results := make([]plan.Result, len(names))
-	for i, name := range names {
-		results[i] = plan.Result{Name: name, Type: types.Text}
-	}
-	return results
-}
-
-func fields(results []plan.Result, formats wire.Formats) []wire.Field {
-	fields := make([]wire.Field, len(results))
-	for i, r := range results {
-		fields[i] = wire.Field{
-			Name: types.String(r.Name).Bytes(), TableOID: uint32(r.Table), TableAttributeNumber: uint16(r.Attnum),
-			DataTypeOID: uint32(r.Type.OID), DataTypeSize: r.Type.Info().Len, TypeModifier: r.Type.Mod,
-		}
-		if formats.Binary(i) {
-			fields[i].Format = 1
-		}
-	}
-	return fields
-}
-
-func inParameter(err error, portal string, index int) error {
-	e := *sqlerr.From(err)
-	e.Where = fmt.Sprintf(`portal "%s" parameter $%d`, portal, index+1)
-	if portal == "" {
-		e.Where = fmt.Sprintf("unnamed portal parameter $%d", index+1)
-	}
-	return &e
-}
-
-// prepareSQL is PREPARE.
-func (s *Session) prepareSQL(c *command.Prepare) error {
-	return s.prepare(c.Name, &statement{query: s.activity.query, source: c.Statement, params: c.Types, fromSQL: true, footprint: parse.Footprint(c.Statement.Text)})
-}
-
-// deallocate is DEALLOCATE, of all named statements if name is empty.
-func (s *Session) deallocate(name string) error {
-	if name != "" {
-		_, err := s.statement(name)
-		s.CloseStatement(name)
-		return err
-	}
-	for name := range s.statements {
-		if name != "" {
-			s.CloseStatement(name)
-		}
-	}
-	return nil
-}
-
-// resolve turns a portal of EXECUTE into one of the statement that it names, with the arguments as its parameters.
-func (p *portal) resolve(c *command.Execute) error {
-	s := p.session
-	st, err := s.statement(c.Name)
-	switch {
-	case err != nil:
-		return err
-	case st.plan == nil || st.plan.Utility != nil:
-		return sqlerr.Unsupported("EXECUTE of a statement that is not a query or a data change")
-	case len(st.params) != c.Count && len(st.params) > 0:
-		return sqlerr.New(sqlerr.SyntaxError, `wrong number of parameters for prepared statement "%s"`, c.Name).
-			WithDetail("Expected %d parameters but got %d.", len(st.params), c.Count)
-	case len(st.params) > 0:
-		if p.params, err = p.evaluateArguments(c, st.params); err != nil {
-			return err
-		}
-	}
-	if p.snapshot, err = s.refresh(st, p.params); err != nil {
-		e := *sqlerr.From(err)
-		e.Position = 0 // it is in another text
-		return &e
-	}
-	p.owner, p.plan = st, st.plan
-	return nil
-}
-
-func (p *portal) evaluateArguments(c *command.Execute, want []types.Type) ([]types.Value, error) {
-	arguments, err := c.Arguments(want)
-	if err != nil {
-		return nil, err
-	}
-	defer p.stop()
-	if err := p.startQuery(arguments, nil); err != nil {
-		return nil, err
-	}
-	row, _, err := p.program.Next()
-	return slices.Clone(row), err
 }

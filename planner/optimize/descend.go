@@ -213,10 +213,13 @@ func (o *optimizer) window(n *plan.Window, conds []*plan.Expr) plan.Node {
 func (o *optimizer) setOp(n *plan.SetOp, r request) answer {
 	out := *n
 	below, above := onGroups(r.conds, n.Columns)
-	if n.Kind != plan.Union || !n.All {
-		r = r.lossy()
+	if n.Kind == plan.Except { // a condition on 1.0 may drop the 1.00 that would have removed it
+		below, above = nil, r.conds
 	}
-	if n.Kind != plan.Union || !n.All || r.rows == 0 || slices.ContainsFunc(r.order, func(key orderKey) bool { return key.expr.HasSubquery() }) {
+	if n.Kind != plan.Union || !n.All {
+		r.limited, r.order = false, nil
+	}
+	if r.rows == 0 || slices.ContainsFunc(r.order, func(key orderKey) bool { return key.expr.HasSubquery() }) {
 		r.order = nil
 	}
 	for _, key := range r.order {
