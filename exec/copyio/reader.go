@@ -243,9 +243,6 @@ func (r *Reader) notice(format string, args ...any) {
 // Where names the line of the row that Next returned last.
 func (r *Reader) Where() string { return fmt.Sprintf("COPY %s, line %d", r.table, r.line) }
 
-// Skipped returns the number of rows that ON_ERROR has skipped.
-func (r *Reader) Skipped() int64 { return r.skipped }
-
 // Close waits for the goroutines that are still parsing.
 func (r *Reader) Close() {
 	for _, b := range r.queue {
