@@ -92,9 +92,19 @@ func (s Set) Map(ctx context.Context, m *kernel.Matrix, each func(i int, image [
 	return workers.Wait()
 }
 
-// Project returns the inner products of each point of s with all the points of onto.
-func (s Set) Project(ctx context.Context, onto Set) (Set, error) {
-	result := Make(s.Len(), onto.Len())
-	m := kernel.NewMatrix(onto.Data, onto.Dim, 1, nil)
-	return result, s.Map(ctx, m, func(i int, image []float32) { copy(result.At(i), image) })
+// Projector takes the inner products with some points.
+type Projector struct {
+	matrix *kernel.Matrix
+	count  int
+}
+
+// Projector returns one for the points of s.
+func (s Set) Projector() Projector {
+	return Projector{kernel.NewMatrix(s.Data, s.Dim, 1, nil), s.Len()}
+}
+
+// Project returns the inner products of each point of s with all those of onto.
+func (s Set) Project(ctx context.Context, onto Projector) (Set, error) {
+	result := Make(s.Len(), onto.count)
+	return result, s.Map(ctx, onto.matrix, func(i int, image []float32) { copy(result.At(i), image) })
 }

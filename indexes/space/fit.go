@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/tphakala/simd/f32"
@@ -101,16 +100,11 @@ func median[T cmp.Ordered](values []T) (middle T) {
 // fitRotation sets Rotation, Width and Stretch, unless no rotation of a bearable size keeps enough.
 func (s *Space) fitRotation(ctx context.Context, centred points.Set, widest int) error {
 	dim := centred.Dim
-	probes := centred.Slice(0, min(128, centred.Len()/2))
-	axes, err := principalAxes(ctx, centred.Slice(probes.Len(), probes.Len()+4096), min(dim, widest))
-	if err != nil {
-		return err
-	}
-	losses, err := neighbourLosses(ctx, probes, centred.Slice(probes.Len(), centred.Len()), axes)
+	axes, losses, err := principalAxes(ctx, centred, min(dim, widest))
 	if err != nil || losses[len(losses)-1] > lossAllowed {
 		return err
 	}
-	s.Width = widest
+	s.Width = kernel.RoundUp(axes.Len(), kernel.Columns)
 	for s.Width > kernel.Columns && losses[s.Width-kernel.Columns-2] <= lossWanted {
 		s.Width -= kernel.Columns
 	}
@@ -125,62 +119,6 @@ func (s *Space) fitRotation(ctx context.Context, centred points.Set, widest int)
 	}
 	s.Stretch = math.Sqrt(squaredNorm(rows, dim) + floor)
 	return nil
-}
-
-// principalAxes returns count orthonormal axes, roughly in order of the data's variance along them, by subspace
-// iteration. Rough is enough: bounds hold for any axes, and only the share of variance in the first ones matters.
-func principalAxes(ctx context.Context, data points.Set, count int) (points.Set, error) {
-	const iterations = 2
-	random := rand.New(rand.NewPCG(0, 0))
-	// Each point counts by its direction, or else a few long ones would choose the axes.
-	data.Data = slices.Clone(data.Data)
-	for i := range data.Len() {
-		normalise(data.At(i))
-	}
-	// Starting from points of the data is worth one iteration.
-	columns, axes := data.Transpose(), points.Make(count, data.Dim)
-	copy(axes.Data, data.Data)
-	for range iterations {
-		along, err := axes.Project(ctx, data)
-		if err == nil {
-			axes, err = along.Project(ctx, columns)
-		}
-		if err != nil {
-			return axes, err
-		}
-		orthonormalise(axes, random)
-	}
-	orthonormalise(axes, random)
-	return axes, nil
-}
-
-// normalise scales x to unit length, unless it is next to nothing, and returns the length that it had.
-func normalise(x []float32) float64 {
-	length := math.Sqrt(float64(kernel.Dot(x, x)))
-	if length < 0x1p-40 {
-		return 0
-	}
-	f32.Scale(x, x, float32(1/length))
-	return length
-}
-
-// orthonormalise is Gram and Schmidt's process. An axis of which little is left is drawn again at random.
-func orthonormalise(axes points.Set, random *rand.Rand) {
-	for i := range axes.Len() {
-		axis := axes.At(i)
-		for normalise(axis); ; normalise(axis) {
-			for j := range i {
-				f32.AddScaled(axis, -kernel.Dot(axis, axes.At(j)), axes.At(j))
-			}
-			left := normalise(axis)
-			if left > 0x1p-6 {
-				break
-			}
-			for j := 0; left < 0x1p-20 && j < len(axis); j++ {
-				axis[j] = random.Float32() - 0.5
-			}
-		}
-	}
 }
 
 // squaredNorm bounds the greatest eigenvalue of the axes' Gram matrix from above, by Gershgorin's circles.
@@ -198,36 +136,4 @@ func squaredNorm(axes []int16, dim int) float64 {
 		}
 	}
 	return slices.Max(sums)
-}
-
-// neighbourLosses returns, for each axis, the mean share of the squared distance from a probe to its nearest
-// distinct point of data that the axes up to that one miss.
-func neighbourLosses(ctx context.Context, probes, data, axes points.Set) ([]float64, error) {
-	distances, err := data.Project(ctx, probes)
-	if err != nil {
-		return nil, err
-	}
-	differences := points.Make(probes.Len(), probes.Dim)
-	least := slices.Repeat([]float32{math.MaxFloat32}, probes.Len())
-	for i := range data.Len() {
-		x := data.At(i)
-		half := kernel.Dot(x, x) / 2
-		for p, dot := range distances.At(i) {
-			if half-dot < least[p] && !slices.Equal(x, probes.At(p)) {
-				least[p] = half - dot
-				f32.Sub(differences.At(p), x, probes.At(p))
-			}
-		}
-	}
-	along, err := differences.Project(ctx, axes)
-	losses := make([]float64, axes.Len())
-	for p := range probes.Len() {
-		whole := float64(kernel.Dot(differences.At(p), differences.At(p)))
-		left := whole
-		for j, x := range along.At(p) {
-			left -= float64(x) * float64(x)
-			losses[j] += left / (whole + underflow) / float64(probes.Len())
-		}
-	}
-	return losses, err
 }

@@ -141,7 +141,7 @@ func (e *Encoder) Encode(dst []Code, residual []float32) {
 	var last uint16
 	for i, g := range e.Groups {
 		decoded, exact := group(e.decoded, g), group(residual, g)
-		dst[i] = quantize(decoded, exact, group(e.Steps, g))
+		active.quantize((*[6]uint32)(&dst[i]), decoded, exact, group(e.Steps, g))
 		size := e.size(exact[:], decoded[:])
 		errors += float64(size) - float64(e.errors[g])
 		e.errors[g] = size
@@ -158,8 +158,9 @@ func (e *Encoder) Encode(dst []Code, residual []float32) {
 	}
 }
 
-// quantize codes what decoded lacks of exact, and adds to decoded what the code stands for.
-func quantize(decoded, exact, steps *[Columns]float32) (c Code) {
+// quantizeGo codes what decoded lacks of exact, and adds to decoded what the code stands for.
+func quantizeGo(c *[6]uint32, decoded, exact, steps *[Columns]float32) {
+	*c = Code{}
 	var left [Columns]float32
 	largest := math.Float32bits(0x1p-60)
 	for j := range left {
@@ -177,5 +178,4 @@ func quantize(decoded, exact, steps *[Columns]float32) (c Code) {
 	for word := range 4 {
 		c[word] ^= 0x80008000
 	}
-	return c
 }

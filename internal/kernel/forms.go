@@ -15,6 +15,7 @@ type forms struct {
 	lower     func(dst, src []float32, shift float32)
 	raise     func(dst, a, b, scale []float32, shift float32)
 	weigh     func(weights *[Columns]int16, query, centre, steps *[Columns]float32) (unit, bias, norm float32)
+	quantize  func(code *[6]uint32, decoded, exact, steps *[Columns]float32)
 	scanL2    scanner
 	scanL1    scanner
 	prefetch  func(b []byte)
@@ -24,7 +25,7 @@ type forms struct {
 
 var portable = forms{
 	"portable", squaredL2Go, dotGo, l1Go, dotNormsGo, tileOf(mulRowGo[float32]), mulRowGo[float32], mulRowGo[int16],
-	lowerGo, raiseGo, weighGo, scanL2Of(blockDotsGo), scanL1Go, func([]byte) {}, markRangeGo, cellSumsGo,
+	lowerGo, raiseGo, weighGo, quantizeGo, scanL2Of(blockDotsGo), scanL1Go, func([]byte) {}, markRangeGo, cellSumsGo,
 }
 
 // available lists the forms that this CPU runs, the fastest last.

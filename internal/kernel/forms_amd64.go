@@ -11,12 +11,12 @@ func simdForms() []forms {
 	}
 	all := []forms{{
 		"AVX2", squaredL2AVX2, dotAVX2, l1AVX2, dotNormsAVX2, mulTileAVX2, mulRowAVX2, mulShortAVX2,
-		lowerAVX2, raiseAVX2, weighAVX2, scanL2AVX2, scanL1AVX2, prefetchLines, markRangeAVX2, cellSumsAVX2,
+		lowerAVX2, raiseAVX2, weighAVX2, quantizeAVX2, scanL2AVX2, scanL1AVX2, prefetchLines, markRangeAVX2, cellSumsAVX2,
 	}}
 	if x := &cpu.X86; x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL && x.HasAVX512VNNI {
 		all = append(all, forms{
 			"AVX-512", squaredL2AVX512, dotAVX512, l1AVX512, dotNormsAVX512, mulTileAVX512, mulRowAVX512, mulShortAVX512,
-			lowerAVX512, raiseAVX512, weighAVX2, scanL2AVX512, scanL1AVX512, prefetchLines, markRangeAVX2, cellSumsAVX2,
+			lowerAVX512, raiseAVX512, weighAVX2, quantizeAVX2, scanL2AVX512, scanL1AVX512, prefetchLines, markRangeAVX2, cellSumsAVX2,
 		})
 	}
 	return all

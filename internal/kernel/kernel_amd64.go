@@ -118,6 +118,9 @@ func scanL1AVX512(s *struct {
 func weighAVX2(weights *[32]int16, query *[32]float32, centre *[32]float32, steps *[32]float32) (unit float32, bias float32, norm float32)
 
 //go:noescape
+func quantizeAVX2(code *[6]uint32, decoded *[32]float32, exact *[32]float32, steps *[32]float32)
+
+//go:noescape
 func cellSumsAVX2(dst []float32, packed []byte, stride int, p *struct {
 	bytes  [8]uint32
 	shifts [8]uint32

@@ -3341,6 +3341,118 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVSS        X4, norm+40(FP)
 	RET
 
+// func quantizeAVX2(code *[6]uint32, decoded *[32]float32, exact *[32]float32, steps *[32]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantizeAVX2(SB), NOSPLIT, $0-32
+	MOVQ         code+0(FP), AX
+	MOVQ         decoded+8(FP), CX
+	MOVQ         exact+16(FP), DX
+	MOVQ         steps+24(FP), BX
+	MOVL         $0x7fffffff, SI
+	VMOVD        SI, X5
+	VPBROADCASTD X5, Y5
+	MOVL         $0x21800000, SI
+	VMOVD        SI, X4
+	VPBROADCASTD X4, Y4
+	VMOVUPS      (DX), Y0
+	VSUBPS       (CX), Y0, Y0
+	VDIVPS       (BX), Y0, Y0
+	VANDPS       Y5, Y0, Y8
+	VMAXPS       Y8, Y4, Y4
+	VMOVUPS      32(DX), Y1
+	VSUBPS       32(CX), Y1, Y1
+	VDIVPS       32(BX), Y1, Y1
+	VANDPS       Y5, Y1, Y8
+	VMAXPS       Y8, Y4, Y4
+	VMOVUPS      64(DX), Y2
+	VSUBPS       64(CX), Y2, Y2
+	VDIVPS       64(BX), Y2, Y2
+	VANDPS       Y5, Y2, Y8
+	VMAXPS       Y8, Y4, Y4
+	VMOVUPS      96(DX), Y3
+	VSUBPS       96(CX), Y3, Y3
+	VDIVPS       96(BX), Y3, Y3
+	VANDPS       Y5, Y3, Y8
+	VMAXPS       Y8, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X8
+	VMAXPS       X8, X4, X4
+	VMOVHLPS     X4, X4, X8
+	VMAXPS       X8, X4, X4
+	VMOVSHDUP    X4, X8
+	VMAXPS       X8, X4, X4
+	VMOVD        X4, DX
+	SUBL         $0x017f0001, DX
+	SHRL         $0x10, DX
+	MOVQ         DX, 16(AX)
+	SHLL         $0x10, DX
+	VMOVD        DX, X4
+	VBROADCASTSS X4, Y4
+	MOVL         $0x3f800000, DX
+	VMOVD        DX, X6
+	VPBROADCASTD X6, Y6
+	VDIVPS       Y4, Y6, Y6
+	MOVL         $0x41000000, DX
+	VMOVD        DX, X9
+	VPBROADCASTD X9, Y9
+	MOVL         $0x40f00000, DX
+	VMOVD        DX, X11
+	VPBROADCASTD X11, Y11
+	MOVL         $0x0000000f, DX
+	VMOVD        DX, X10
+	VPBROADCASTD X10, Y10
+	MOVL         $0x00008000, DX
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Y7
+	VFMADD213PS  Y9, Y6, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VPMINUD      Y10, Y0, Y0
+	VPSLLD       $0x00, Y0, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMULPS       Y4, Y0, Y0
+	VMULPS       (BX), Y0, Y0
+	VADDPS       (CX), Y0, Y0
+	VMOVUPS      Y0, (CX)
+	VFMADD213PS  Y9, Y6, Y1
+	VCVTTPS2DQ   Y1, Y1
+	VPMINUD      Y10, Y1, Y1
+	VPSLLD       $0x04, Y1, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTDQ2PS    Y1, Y1
+	VSUBPS       Y11, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VMULPS       32(BX), Y1, Y1
+	VADDPS       32(CX), Y1, Y1
+	VMOVUPS      Y1, 32(CX)
+	VFMADD213PS  Y9, Y6, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VPMINUD      Y10, Y2, Y2
+	VPSLLD       $0x08, Y2, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTDQ2PS    Y2, Y2
+	VSUBPS       Y11, Y2, Y2
+	VMULPS       Y4, Y2, Y2
+	VMULPS       64(BX), Y2, Y2
+	VADDPS       64(CX), Y2, Y2
+	VMOVUPS      Y2, 64(CX)
+	VFMADD213PS  Y9, Y6, Y3
+	VCVTTPS2DQ   Y3, Y3
+	VPMINUD      Y10, Y3, Y3
+	VPSLLD       $0x0c, Y3, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTDQ2PS    Y3, Y3
+	VSUBPS       Y11, Y3, Y3
+	VMULPS       Y4, Y3, Y3
+	VMULPS       96(BX), Y3, Y3
+	VADDPS       96(CX), Y3, Y3
+	VMOVUPS      Y3, 96(CX)
+	VEXTRACTI128 $0x01, Y7, X8
+	VPACKUSDW    X8, X7, X7
+	VMOVDQU      X7, (AX)
+	VZEROUPPER
+	RET
+
 // func cellSumsAVX2(dst []float32, packed []byte, stride int, p *struct{bytes [8]uint32; shifts [8]uint32; masks [8]uint32; bits int}, groups []struct{Step [8]float32; Offset [8]float32; Slack [8]float32}, linear float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·cellSumsAVX2(SB), NOSPLIT, $0-92

@@ -233,7 +233,7 @@ func TestWeights(t *testing.T) {
 			if !sqlerr.Is(err, sqlerr.DataException) || err.Error() != c.problem {
 				t.Errorf("%v: got error %v, want %q", c.w, err, c.problem)
 			}
-		} else if d := w.Distance(a, b); math.Abs(d*d-c.square) > 1e-12 || w.Least() > c.least || w.Least() < c.least-1e-9 {
+		} else if d := w.Distance(a, b); math.Abs(d*d-c.square) > 1e-12 || w.Least() > c.least || w.Least() < 0.9*c.least {
 			t.Errorf("%v: distance %v, least eigenvalue %v", c.w, d, w.Least())
 		}
 	}

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -59,14 +60,38 @@ func factorWeights(dim int, w []float64) (*Weights, error) {
 		}
 	}
 	var cholesky mat.Cholesky
-	var eigen mat.EigenSym
-	if !cholesky.Factorize(symmetric) || !eigen.Factorize(symmetric, false) {
+	if !cholesky.Factorize(symmetric) {
 		return nil, notDefinite()
 	}
 	cholesky.UTo(result.factor)
-	values := eigen.Values(nil)
-	result.least = max(0, values[0]-values[dim-1]*float64(dim*dim)*0x1p-50)
+	result.least = belowEigenvalues(symmetric, &cholesky)
 	return result, nil
+}
+
+// belowEigenvalues returns a number that no eigenvalue of w is below, and overwrites w and its factors.
+// Inverse iteration guesses the least, and a guess is proved if w less that much still has factors.
+func belowEigenvalues(w *mat.SymDense, factors *mat.Cholesky) float64 {
+	dim, random := w.SymmetricDim(), rand.New(rand.NewPCG(0, 0))
+	x, diagonal := mat.NewVecDense(dim, nil), make([]float64, dim)
+	for i := range dim {
+		x.SetVec(i, random.NormFloat64())
+		diagonal[i] = w.At(i, i)
+	}
+	for range 20 {
+		x.ScaleVec(1/x.Norm(2), x)
+		_ = factors.SolveVecTo(x, x) // it warns of a poor condition, which only makes for a poor guess
+	}
+	rounding := floats.Sum(diagonal) * float64(dim+2) * 0x1p-49
+	for _, share := range []float64{0.95, 0.75, 0.25} {
+		guess := share / x.Norm(2)
+		for i, weight := range diagonal {
+			w.SetSym(i, i, weight-guess)
+		}
+		if guess > rounding && factors.Factorize(w) {
+			return guess - rounding
+		}
+	}
+	return 0
 }
 
 // Dim returns the length of the vectors that w weighs.

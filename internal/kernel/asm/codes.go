@@ -286,3 +286,55 @@ func weigh() {
 	w.fold(VADDPS, norm, scratch)
 	finish(unit, bias, norm)
 }
+
+// quantize has a register for each plane too.
+func quantize() {
+	const scale, mask, inverse, nibbles, scratch, eight, fifteen, middle = 4, 5, 6, 7, 8, 9, 10, 11
+	w := avx2
+	w.text("quantize", "func(code *[6]uint32, decoded, exact, steps *[32]float32)")
+	code, decoded, exact, steps := pointer("code"), pointer("decoded"), pointer("exact"), pointer("steps")
+	w.splat(mask, allButSign)
+	w.splatFloat(scale, 0x1p-60)
+	for plane := range 4 {
+		p := w.v(plane)
+		VMOVUPS(exact.Offset(32*plane), p)
+		VSUBPS(decoded.Offset(32*plane), p, p)
+		VDIVPS(steps.Offset(32*plane), p, p)
+		VANDPS(w.v(mask), p, w.v(scratch))
+		VMAXPS(w.v(scratch), w.v(scale), w.v(scale))
+	}
+	w.fold(VMAXPS, scale, scratch)
+	bits := GP32()
+	VMOVD(x(scale), bits)
+	SUBL(U32(3<<23-0xffff), bits) // an eighth, rounded up to a bfloat16
+	SHRL(U8(16), bits)
+	MOVQ(bits.As64(), code.Offset(16))
+	SHLL(U8(16), bits)
+	VMOVD(bits, x(scale))
+	VBROADCASTSS(x(scale), w.v(scale))
+	w.splatFloat(inverse, 1)
+	VDIVPS(w.v(scale), w.v(inverse), w.v(inverse))
+
+	w.splatFloat(eight, 8)
+	w.splatFloat(middle, 7.5)
+	w.splat(fifteen, 15)
+	w.splat(nibbles, 0x8000)
+	for plane := range 4 {
+		p := w.v(plane)
+		VFMADD213PS(w.v(eight), w.v(inverse), p)
+		VCVTTPS2DQ(p, p)
+		VPMINUD(w.v(fifteen), p, p)
+		VPSLLD(U8(4*plane), p, w.v(scratch))
+		VPXOR(w.v(scratch), w.v(nibbles), w.v(nibbles))
+		VCVTDQ2PS(p, p)
+		VSUBPS(w.v(middle), p, p)
+		VMULPS(w.v(scale), p, p)
+		VMULPS(steps.Offset(32*plane), p, p)
+		VADDPS(decoded.Offset(32*plane), p, p)
+		VMOVUPS(p, decoded.Offset(32*plane))
+	}
+	VEXTRACTI128(U8(1), w.v(nibbles), x(scratch))
+	VPACKUSDW(x(scratch), x(nibbles), x(nibbles))
+	VMOVDQU(x(nibbles), code)
+	finish()
+}

@@ -20,6 +20,7 @@ func main() {
 		w.scanL1()
 	}
 	weigh()
+	quantize()
 	cellSums()
 	prefetch()
 	marks()
