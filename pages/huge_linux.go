@@ -1,16 +1,33 @@
 package pages
 
 import (
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
+const hugePage = 2 << 20
+
 // useHugePages asks that the memory around b be mapped in pieces of 2 MB. A search jumps about the cache, and would
-// miss the TLB at nearly every jump. It is advice, so a kernel that refuses does no harm.
+// miss the TLB at nearly every jump. It is only advice, so it is dropped if the kernel is behind or refuses.
 func useHugePages(b []byte) {
-	const huge = 2 << 20
 	start := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
-	first, end := start&^(huge-1), (start+uintptr(len(b))+huge-1)&^(huge-1)
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, first, end-first, unix.MADV_COLLAPSE)
+	for at := start &^ (hugePage - 1); at < start+uintptr(len(b)); at += hugePage {
+		select {
+		case advice() <- at:
+		default:
+		}
+	}
 }
+
+// advice takes addresses to a goroutine of its own, since the kernel may need a millisecond to copy each piece.
+var advice = sync.OnceValue(func() chan<- uintptr {
+	addresses := make(chan uintptr, 4096)
+	go func() {
+		for at := range addresses {
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, at, hugePage, unix.MADV_COLLAPSE)
+		}
+	}()
+	return addresses
+})
