@@ -130,6 +130,7 @@ func formatRecord(_ Type, env Env, dst []byte, v Value) (_ []byte, err error) {
 }
 
 // appendRecordKey orders records field by field. A field whose type has no order counts as its bytes.
+// The records of one column may differ in their fields' types, so each field's key is given an end of its own.
 func appendRecordKey(dst []byte, v Value) []byte {
 	fields, values := v.Record()
 	for i, f := range fields {
@@ -137,7 +138,7 @@ func appendRecordKey(dst []byte, v Value) []byte {
 		if key == nil {
 			key = Bytea.KeyEncoder()
 		}
-		dst = key(dst, values[i])
+		dst = appendBytesKey(dst, string(key(nil, values[i])))
 	}
 	return append(dst, 0)
 }
