@@ -8,13 +8,18 @@ import (
 	"vorodb/internal/kernel"
 )
 
+// seedClusters are searched before the others are ranked, so that the reach is short by then. They make two waves.
+const seedClusters = 3
+
+// taskClusters is how many clusters a member of a team takes at a time.
+const taskClusters = 4
+
 // searchClusters visits every cluster of a part that its bounds do not rule out.
 // With codes, near centres come first and find neighbours soonest. Without, order of bound reads the fewest clusters.
 func (s *searcher) searchClusters(p *Part) error {
 	s.planeBounds(p)
 	s.wave, s.waveSize = s.wave[:0], 1
-	// A few clusters are searched before the others are ranked, so that the reach is short by then.
-	seeds, byBound := s.nearest, !s.model.coded() && s.Probes == 0
+	seeds, byBound := s.nearest[:min(len(s.nearest), seedClusters)], !s.model.coded() && s.Probes == 0
 	if byBound {
 		seeds = seeds[:1]
 	}
@@ -51,10 +56,10 @@ func (s *searcher) searchClusters(p *Part) error {
 	for len(s.helpers) < mostHelpers(cost) {
 		s.helpers = append(s.helpers, new(searcher))
 	}
-	return s.Share(s, (len(s.order)+maxWave-1)/maxWave, cost)
+	return s.Share(s, (len(s.order)+taskClusters-1)/taskClusters, cost)
 }
 
-// Work visits the clusters in s.order, maxWave to a task.
+// Work visits the clusters in s.order.
 func (s *searcher) Work(member int, search *Search) error {
 	if member > 0 {
 		h := s.helpers[member-1]
@@ -62,7 +67,7 @@ func (s *searcher) Work(member int, search *Search) error {
 		s = h
 	}
 	for task, ok := s.NextTask(); ok; task, ok = s.NextTask() {
-		for at := task * maxWave; at < min((task+1)*maxWave, len(s.order)); at++ {
+		for at := task * taskClusters; at < min((task+1)*taskClusters, len(s.order)); at++ {
 			if at+1 < len(s.order) {
 				s.prefetchCluster(s.part, s.order[at+1].item())
 			}

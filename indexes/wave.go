@@ -12,7 +12,7 @@ import (
 // A wave sees no tightening of the reach, which is steepest at first, so waves start with one cluster and double.
 
 const (
-	maxWave = 4
+	maxWave = 8
 	// Vectors are asked for at least this many at a time, so that they come from memory together.
 	minBatch = 4
 	// After this many batches that hardly shortened the reach, ordering the rest costs more than it saves.
