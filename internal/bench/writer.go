@@ -17,6 +17,7 @@ type writer struct {
 	table  string
 	data   *Data
 	random *rand.Rand
+	rest   time.Duration // after each round, so that its upkeep does not slow the next contender
 	rows   int
 	took   time.Duration
 }
@@ -25,7 +26,7 @@ type writer struct {
 func (b *bench) underWriter(ctx context.Context) error {
 	var writers []*writer
 	contenders, err := b.best(ctx, b.plain(), func(c *contender, table string) {
-		w := &writer{server: c.server, table: table, data: b.Data, random: rand.New(rand.NewPCG(1, 1))}
+		w := &writer{server: c.server, table: table, data: b.Data, random: rand.New(rand.NewPCG(1, 1)), rest: b.Settle / 5}
 		c.truth, c.whole, c.count, c.around = nil, false, 100*c.count, w.start
 		writers = append(writers, w)
 	})
@@ -33,7 +34,9 @@ func (b *bench) underWriter(ctx context.Context) error {
 		return err
 	}
 	t := &Table{Title: "under 1,000 inserted rows a second, by 99th percentile", cost: func(r Row) float64 { return r.P99 }}
-	if t.Rows, err = b.measure(ctx, t.Title, contenders); err != nil {
+	long := *b
+	long.RoundTime *= 4 // so that a round sees several cycles of upkeep
+	if t.Rows, err = long.measure(ctx, t.Title, contenders); err != nil {
 		return err
 	}
 	for i, w := range writers {
@@ -63,6 +66,7 @@ func (w *writer) start(ctx context.Context) (stop func() error, err error) {
 	}()
 	return func() error {
 		cancel()
+		time.Sleep(w.rest)
 		return <-result
 	}, nil
 }
