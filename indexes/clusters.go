@@ -49,7 +49,7 @@ func (s *searcher) searchClusters(p *Part) error {
 		blocks += p.clusters[i].blocks()
 	}
 	slices.Sort(s.order)
-	cost := float64(blocks) * s.model.blockCost()
+	cost := float64(len(s.order))*visitCost + float64(blocks)*s.model.blockCost()
 	if s.Probes > 0 { // which clusters count must not depend on who is first
 		cost = 0
 	}

@@ -6,8 +6,8 @@ import (
 	"vorodb/internal/kernel"
 )
 
-// stageCost is about the nanoseconds that one stage of one block takes.
-const stageCost = 28
+// These are about the nanoseconds that it takes to start on a cluster, and to scan one stage of one block.
+const visitCost, stageCost = 300, 28
 
 // ScanCost estimates the nanoseconds that offering rows vectors of dim dimensions takes.
 func ScanCost(rows float64, dim int) float64 { return rows * (5 + float64(dim)/4) }
@@ -53,7 +53,7 @@ func ScanIsCheaper(parts []*Part, wanted int) bool {
 		rows, blocks, clusters = rows+float64(p.count), blocks+float64(len(p.shells)), clusters+float64(len(p.clusters))
 	}
 	n := float64(wanted)
-	cost := m.queryCost() + 300*min(clusters, n)
+	cost := m.queryCost() + visitCost*min(clusters, n)
 	switch {
 	case m.spec.Method == VAFile:
 		cost += rows * m.cellCost()

@@ -131,16 +131,19 @@ func TestRecall(t *testing.T) {
 }
 
 func TestConcurrentSearches(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16))
+	defer func(saved float64) { wakeCost = saved }(wakeCost)
+	wakeCost = 1
 	rows, queries := blobs(1000, 8, 8, 0)
-	_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, 1000)
+	_, parts := build(t, newStore(t), "rpcl", kernel.L2, []string{"clusters=60"}, rows, 1000)
 	var searches sync.WaitGroup
 	for i, query := range queries[:8] {
 		searches.Go(func() {
-			s := Search{Table: rows, Query: query}
-			s.Reset(5)
+			s := Search{Table: rows, Concurrent: true, Query: query}
+			s.Reset(200)
 			want := must(rows.scan(&s))
 			s.Recall = 0.9 * float64(i%2)
-			s.Reset(5)
+			s.Reset(200)
 			if err := s.Run(t.Context(), parts); err != nil || !s.Full() || s.Recall == 0 && !equal(s.Sorted(), want) {
 				t.Errorf("got %v and error %v, want %v", s.Sorted(), err, want)
 			}
@@ -279,7 +282,7 @@ func (r relay) Work(member int, s *Search) error {
 	return r.helper(s)
 }
 
-func TestTeam(t *testing.T) {
+func TestConcurrentTeam(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	s := Search{Concurrent: true}
 	s.Reset(3)

@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,19 +14,19 @@ func useHugePages(b []byte) {
 	start := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
 	for at := start &^ (hugePage - 1); at < start+uintptr(len(b)); at += hugePage {
 		select {
-		case advice() <- at:
+		case advice <- at:
 		default:
 		}
 	}
 }
 
 // advice takes addresses to a goroutine of its own, since the kernel may need a millisecond to copy each piece.
-var advice = sync.OnceValue(func() chan<- uintptr {
-	addresses := make(chan uintptr, 4096)
+var advice = make(chan uintptr, 4096)
+
+func init() {
 	go func() {
-		for at := range addresses {
+		for at := range advice {
 			_, _, _ = unix.Syscall(unix.SYS_MADVISE, at, hugePage, unix.MADV_COLLAPSE)
 		}
 	}()
-	return addresses
-})
+}

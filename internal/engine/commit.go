@@ -49,6 +49,9 @@ func (e *Engine) keepPace(ctx context.Context, table OID, added int) {
 		_ = e.settle(ctx, table, storageLane, false)
 	}
 	if added >= e.limits.tail.rows {
+		if stop := s.table.polishing.Load(); stop != nil { // a retraining takes as long as the table is large, and can wait
+			(*stop)()
+		}
 		_ = e.settle(ctx, table, vectorLane, false)
 	}
 }

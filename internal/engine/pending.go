@@ -17,10 +17,11 @@ import (
 // There is no table of row locks or key locks. A writer looks instead at what each other writer of the table has
 // locked and inserted, as PostgreSQL looks at uncommitted tuples. So a million locks cost a million bits.
 type table struct {
-	oid    OID
-	layout atomic.Pointer[layout]
-	stats  sync.Map                 // of measurement, by column
-	upkeep [laneCount]chan struct{} // each holds a token while a lane works on the table
+	oid       OID
+	layout    atomic.Pointer[layout]
+	stats     sync.Map                           // of measurement, by column
+	upkeep    [laneCount]chan struct{}           // each holds a token while a lane works on the table
+	polishing atomic.Pointer[context.CancelFunc] // stops the vector lane's work for an idle table
 
 	mu      sync.Mutex // guards writers, changes to their deltas, and waiters
 	writers []*pending

@@ -218,6 +218,12 @@ func (e *Engine) visit(ctx context.Context, s *store, in lane, w *watch) {
 		return
 	}
 	idle := time.Now().After(w.due)
+	if idle && in == vectorLane {
+		var stop context.CancelFunc
+		ctx, stop = context.WithCancel(ctx)
+		defer stop()
+		s.table.polishing.Store(&stop)
+	}
 	switch err := e.settle(ctx, s.table.oid, in, idle); {
 	case err != nil && ctx.Err() == nil:
 		w.failed = time.Now()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -62,4 +63,19 @@ func TestFilesOutliveTheirReaders(t *testing.T) {
 	reader.close()
 	check(e.Settle(ctx))
 	equal(t, diskUse(e), 0)
+}
+
+// If the commit waited for the lane, every goroutine would be blocked, which synctest reports.
+func TestBulkCommitStopsIdleWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := open(t, Options{TailRows: 64, NoUpkeep: true})
+		table := e.published.Load().store(items).table
+		work, stop := context.WithCancel(ctx)
+		table.polishing.Store(&stop)
+		table.upkeep[vectorLane] <- struct{}{}
+		context.AfterFunc(work, func() { <-table.upkeep[vectorLane] })
+		atomically(e, func(c client) { c.load(0, 200) })
+		s := e.published.Load().store(items)
+		equal(t, findShelf(s.shelves, byVec).covered(), s.next)
+	})
 }
