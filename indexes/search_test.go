@@ -94,6 +94,19 @@ func TestEqualVectorsCostOneDistance(t *testing.T) {
 	}
 }
 
+// The last rows of a batch are rotated by another kernel, so their points differ from their copies' by rounding.
+func TestEqualVectorsTieByRow(t *testing.T) {
+	distinct, _ := blobs(320, 8, 8, 3)
+	for i := range 20 {
+		rows := newTable(slices.Concat(distinct.vectors[20:], slices.Repeat(distinct.vectors[i:i+1], 105)))
+		_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, len(rows.vectors))
+		s := Search{Table: rows}
+		if got, want := s.find(t, parts, distinct.vectors[i], 2), []Neighbor{{0, 300}, {0, 301}}; !equal(got, want) {
+			t.Errorf("vector %d: got %v", i, got)
+		}
+	}
+}
+
 func TestMixedLengths(t *testing.T) {
 	rows := newTable([][]float32{{1, 1}, {1, 2, 3}, nil, {2, 2}, {0, 0, 1}, {4, 4}})
 	_, parts := build(t, newStore(t), "rpcl", kernel.L2, nil, rows, 6)

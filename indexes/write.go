@@ -117,26 +117,36 @@ func (b *builder) sortCluster(group []uint32) []numberedRow {
 	for i, key := range keys {
 		rows[i] = numberedRow{*b.row(uint32(key.item())), uint32(key.item())}
 	}
-	for first, end := 0, 1; first < len(rows); first, end = end, end+1 {
-		for end < len(rows) && rows[end].length == rows[first].length {
-			end++
-		}
-		if end-first == 1 {
-			continue
-		}
-		// Hashes differ from build to build, so vectors are ordered by their first rows.
+	// Hashes differ from build to build, so vectors are ordered by their first rows.
+	eachRun(rows, func(x, y *numberedRow) bool { return x.length == y.length }, func(run []numberedRow) {
 		leaders := map[[2]uint64]uint32{}
-		for _, r := range slices.Backward(rows[first:end]) {
+		for _, r := range slices.Backward(run) {
 			leaders[r.hash] = r.number
 		}
 		if len(leaders) > 1 {
-			slices.SortStableFunc(rows[first:end], func(x, y numberedRow) int { return cmp.Compare(leaders[x.hash], leaders[y.hash]) })
+			slices.SortStableFunc(run, func(x, y numberedRow) int { return cmp.Compare(leaders[x.hash], leaders[y.hash]) })
 		}
-	}
+	})
+	// Rounding can give copies of a vector different lengths, and they still make one entry.
+	eachRun(rows, func(x, y *numberedRow) bool { return x.hash == y.hash }, func(run []numberedRow) {
+		slices.SortFunc(run, func(x, y numberedRow) int { return cmp.Compare(x.number, y.number) })
+	})
 	for i, r := range rows {
 		group[i] = r.number
 	}
 	return rows
+}
+
+// eachRun calls do with each run of two or more adjacent rows that are alike.
+func eachRun(rows []numberedRow, alike func(x, y *numberedRow) bool, do func([]numberedRow)) {
+	for first, end := 0, 1; first < len(rows); first, end = end, end+1 {
+		for end < len(rows) && alike(&rows[first], &rows[end]) {
+			end++
+		}
+		if end-first > 1 {
+			do(rows[first:end])
+		}
+	}
 }
 
 // encodeCluster returns the bytes of a cluster, in buffer's memory.
