@@ -76,11 +76,13 @@ func normalise(x []float32) float64 {
 	return length
 }
 
-// orthonormalise is Gram and Schmidt's process, for the axes from first on. An axis of which little is left is drawn again at random.
+// orthonormalise is Gram and Schmidt's process, for the axes from first on. An axis of which
+// next to nothing is left, or little twice running, is drawn again at random.
 func orthonormalise(axes points.Set, first int, random *rand.Rand) {
 	for i := first; i < axes.Len(); i++ {
 		axis := axes.At(i)
-		for normalise(axis); ; normalise(axis) {
+		for again := false; ; again = !again {
+			normalise(axis)
 			for j := range i {
 				f32.AddScaled(axis, -kernel.Dot(axis, axes.At(j)), axes.At(j))
 			}
@@ -88,7 +90,7 @@ func orthonormalise(axes points.Set, first int, random *rand.Rand) {
 			if left > 0x1p-6 {
 				break
 			}
-			for j := 0; left < 0x1p-20 && j < len(axis); j++ {
+			for j := 0; (again || left < 0x1p-20) && j < len(axis); j++ {
 				axis[j] = random.Float32() - 0.5
 			}
 		}
